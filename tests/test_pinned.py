@@ -10,6 +10,7 @@ import sys
 import zlib
 from pathlib import Path
 
+import pytest
 from numpy._core import _multiarray_umath
 
 import eda_core as eda
@@ -17,6 +18,7 @@ from eda_core.algorithms.deum import DEUM
 from tests.shipped import ALGORITHMS, PROBLEMS, build
 
 PINS = Path(__file__).with_name("pinned.json")
+DEUM_PINS = Path(__file__).with_name("pinned_deum.json")
 
 
 def cases():
@@ -50,6 +52,31 @@ def results():
     return found
 
 
+def deum_cases():
+    """Real tables with distinct sums, so that LAPACK's last digits break no tie."""
+    ring = eda.problems.NK(16, instance=3)
+    for name in ALGORITHMS:
+        if isinstance(algorithm := build("algorithm", name), DEUM):
+            yield name, algorithm, ring
+    yield "deum_d, log", eda.DEUMd(transform="log", intercept=False), ring
+    yield "isdeum_gibbs, probed", eda.IsDEUMGibbs(graph="probing"), eda.Function(ring, ring.n)
+
+
+def deum_results():
+    found = {}
+    for name, algorithm, problem in deum_cases():
+        result = eda.optimize(
+            problem, algorithm, population=120, seed=7, target=1e300, max_generations=2
+        )
+        found[name] = [value for row in result.history for value in row.values()]
+    return found
+
+
+def test_the_deum_family_gives_its_results_within_a_tolerance():
+    pinned = json.loads(DEUM_PINS.read_text())
+    assert deum_results() == {name: pytest.approx(pinned[name], abs=1e-7) for name in pinned}
+
+
 def test_results_are_those_of_this_engine_version():
     assert results() == json.loads(PINS.read_text())
 
@@ -69,3 +96,5 @@ def test_a_cpu_without_vector_instructions_gives_the_same(tmp_path):
 
 if __name__ == "__main__":
     PINS.write_text(json.dumps(results(), indent=1) + "\n")
+    lines = [f" {json.dumps(name)}: {json.dumps(row)}" for name, row in deum_results().items()]
+    DEUM_PINS.write_text("{\n" + ",\n".join(lines) + "\n}\n")
