@@ -124,9 +124,9 @@ def driver_cost() -> None:
     """The driver's CPU time over all its threads, in two runs with batches of different sizes."""
     import numpy as np
 
-    from orchestration.cluster import connected
-    from orchestration.driver import Driver
-    from orchestration.pool import Pool
+    from orchestration.execution.cluster import connected
+    from orchestration.execution.driver import Driver
+    from orchestration.execution.pool import Pool
     from orchestration.store import Store
     from orchestration.study import plan_study
 

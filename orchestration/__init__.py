@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from .study import StudyResult, run_study
+    from orchestration.study import StudyResult, run_study
 
 __all__ = ["StudyResult", "run_study"]
 

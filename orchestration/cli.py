@@ -9,9 +9,8 @@ from importlib import import_module
 from typing import NoReturn
 
 from eda_core.errors import InputError
-
-from . import offline
-from .errors import Stopped
+from orchestration import offline
+from orchestration.errors import BAD_INPUT, BROKEN_PIPE, FAILED, INTERRUPTED, Stopped
 
 # Each is a module of `commands` with `add_arguments(parser)` and `run(args) -> int`.
 COMMANDS = {
@@ -28,7 +27,6 @@ COMMANDS = {
     "learn": "learn a Bayesian network from a table of two-valued columns",
     "cluster": "start the head of a Ray cluster, or join one",
 }
-FAILED, BAD_INPUT, INTERRUPTED, BROKEN_PIPE = 1, 2, 130, 141
 
 
 class _Parser(argparse.ArgumentParser):
@@ -71,12 +69,12 @@ def _dispatch(arguments: list[str]) -> int:
         print(*lines, sep="\n")
         return 0
     if name == "--version":
-        from .provenance import release
+        from orchestration.provenance import release
 
         print(release())
         return 0
     if name not in COMMANDS:
-        from .messages import unknown
+        from orchestration.messages import unknown
 
         raise unknown("command", name, COMMANDS)
     command = import_module(f"{__package__}.commands.{name}")

@@ -1,5 +1,8 @@
 """Faults of the machine that stop a study. What is stored is safe, and the same command resumes."""
 
+# Exit statuses.
+FAILED, BAD_INPUT, INTERRUPTED, BROKEN_PIPE = 1, 2, 130, 141
+
 
 class Stopped(RuntimeError):
     """The message names the cause and the remedy."""

@@ -9,20 +9,19 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import eda_core
-
-from .cluster import connected
-from .config import load_definition
-from .driver import Driver
-from .messages import counted, say, spell
-from .plan import Plan, make_plan
-from .provenance import provenance
-from .store import Store
-from .tracking import Mirror
+from orchestration.config.definition import load_definition
+from orchestration.config.plan import Plan, make_plan
+from orchestration.execution.cluster import connected
+from orchestration.execution.driver import Driver
+from orchestration.messages import counted, say, spell
+from orchestration.provenance import provenance
+from orchestration.store import Store
+from orchestration.tracking import Mirror
 
 if TYPE_CHECKING:
     from pandas import DataFrame
 
-    from .pool import Pool
+    from orchestration.execution.pool import Pool
 
 _LISTED = 10
 
@@ -39,7 +38,7 @@ class StudyResult:
     failed: int
 
     def table(self, name: str, over: str | Sequence[str] = ()) -> "DataFrame":
-        from .tables import table
+        from orchestration.analysis.tables import table
 
         with Store(self.home) as store, store.snapshot():
             return table(store, self.name, name, [over] if isinstance(over, str) else over)
@@ -121,7 +120,7 @@ def _resumable() -> Iterator[None]:
 
 @contextmanager
 def _pool(workers: int | None) -> Iterator["Pool"]:
-    from .pool import Pool
+    from orchestration.execution.pool import Pool
 
     # Ray prints to standard output when a process dies.
     with redirect_stdout(sys.stderr), connected(workers), closing(Pool(workers)) as pool:
@@ -149,11 +148,11 @@ def _report(driver: Driver) -> None:
         return spell({key: settings.get(key) for key in keys})
 
     failures = []
-    for job in driver.jobs.values():
-        if job.failed:
-            left = f" The cell was given up, with {job.unrun:,} not run." if job.unrun else ""
+    for work in driver.works.values():
+        if work.failed:
+            left = f" The cell was given up, with {work.unrun:,} not run." if work.unrun else ""
             failures.append(
-                f"{brief(job.settings)}: {counted(job.failed, 'trial')} failed.{left} {job.error}"
+                f"{brief(work.settings)}: {counted(work.failed, 'trial')} failed.{left} {work.error}"
             )
     _list(failures)
     answers = [(search.settings, search.machine.answer) for search in driver.searches]

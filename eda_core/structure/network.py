@@ -64,7 +64,7 @@ def empty_network(n: int) -> BayesianNetwork:
     return BayesianNetwork(n)
 
 
-class Comparison(NamedTuple):
+class ArcComparison(NamedTuple):
     """Arcs that are in G_ADF, arcs that are not, and edges of G_ADF that have no arc."""
 
     true: Ints
@@ -86,9 +86,9 @@ def edge_places(arcs: Ints, problem: ADF) -> Ints:
     return np.where(known[places] == codes, places, -1)
 
 
-def compare_graphs(network: Graph, problem: Problem) -> Comparison:
+def compare_graphs(network: Graph, problem: Problem) -> ArcComparison:
     """Compare a network with the graph of an additive problem, ignoring direction."""
     additive, arcs = require_additive(problem, "A comparison of graphs"), network.arc_array
     places = edge_places(arcs, additive)
     true = places >= 0
-    return Comparison(arcs[true], arcs[~true], np.delete(additive.edges, places[true], axis=0))
+    return ArcComparison(arcs[true], arcs[~true], np.delete(additive.edges, places[true], axis=0))

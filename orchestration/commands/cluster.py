@@ -14,7 +14,7 @@ from typing import Any
 from eda_core import InputError
 from eda_core.settings import Natural, checked
 from orchestration import offline
-from orchestration.cluster import (
+from orchestration.execution.cluster import (
     CONNECT_SECONDS,
     OBJECT_STORE_BYTES,
     TOKEN_REMEDY,

@@ -7,7 +7,7 @@ from typing import Any
 
 from omegaconf import OmegaConf
 
-from ..store import Store
+from orchestration.store import Store
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -9,8 +9,7 @@ from eda_core import FactorizedModel, InputError, Strings, learn_network
 from eda_core.readers.table import Table, read_table
 from eda_core.structure.bic import ALPHA, MAX_PARENTS
 from eda_core.structure.network import LearnedNetwork
-
-from ..messages import counted, say
+from orchestration.messages import counted, say
 
 PICTURES = (".png", ".svg", ".pdf")
 OUTPUTS = (".bif", ".graphml", *PICTURES)

@@ -6,12 +6,12 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping
 from typing import Any
 
-from ..catalog import REQUIRED, Catalog
-from ..config import GROUPS, read_yaml, shipped
-from ..grids import SHARED
-from ..home import CONF
-from ..messages import unknown
-from ..sources import Sources
+from orchestration.config.catalog import REQUIRED, Catalog
+from orchestration.config.definition import GROUPS, read_yaml, shipped
+from orchestration.config.grids import SHARED
+from orchestration.home import CONF
+from orchestration.messages import unknown
+from orchestration.usercode.sources import Sources
 
 _SECTIONS = {"algorithm": "algorithms", "problem": "problems", "study": "studies", "key": "keys"}
 

@@ -12,13 +12,12 @@ import scipy.linalg  # noqa: F401  Loaded now, so that the limit on threads reac
 from threadpoolctl import threadpool_limits
 
 import eda_core as eda
-
-from ..messages import say
-from ..recipes import Recipe
-from ..records import Failure, Trial, describe_network
-from ..store import Store
-from ..trial import run_trial
-from ..usercode import explain
+from orchestration.execution.trial import run_trial
+from orchestration.messages import say
+from orchestration.recipes import Recipe
+from orchestration.store import Store
+from orchestration.store.records import Failure, Trial, describe_network
+from orchestration.usercode.references import explain
 
 _COMPARED = (
     *("success", "best_f", "packed_x", "evaluations", "evaluations_to_best"),

@@ -5,13 +5,12 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from eda_core import InputError
-
-from ..messages import counted, say
-from ..report.ioh import export_ioh, require_empty
-from ..report.page import build_report
-from ..report.study import Scope, StudyView
-from ..store import Store
-from ..tracking import attaching_report
+from orchestration.analysis.view import Scope, StudyView
+from orchestration.messages import counted, say
+from orchestration.report.ioh import export_ioh, require_empty
+from orchestration.report.page import build_report
+from orchestration.store import Store
+from orchestration.tracking import attaching_report
 
 
 def add_arguments(parser: ArgumentParser) -> None:

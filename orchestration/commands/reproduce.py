@@ -5,18 +5,17 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from eda_core import InputError
-
-from ..formats import FORMAT_BY_SUFFIX, TEXT_FORMATS
-from ..messages import counted, say, unknown
-from ..report.study import Scope, StudyView
-from ..reproduce import muehlenbein, shakya
-from ..reproduce.measures import Result
-from ..reproduce.output import formatted, write_figures
-from ..reproduce.plans import plan_of
-from ..reproduce.sweeps import SWEEPS, best_settings
-from ..store import Store
-from ..study import StudyResult, run_plans
-from ..tables import frame_of
+from orchestration.analysis.tables import frame_of
+from orchestration.analysis.view import Scope, StudyView
+from orchestration.messages import counted, say, unknown
+from orchestration.output.formats import FORMAT_BY_SUFFIX, TEXT_FORMATS
+from orchestration.reproduce import muehlenbein, shakya
+from orchestration.reproduce.measures import PaperResult
+from orchestration.reproduce.output import formatted, write_figures
+from orchestration.reproduce.plans import plan_of
+from orchestration.reproduce.sweeps import SWEEPS, best_settings
+from orchestration.store import Store
+from orchestration.study import StudyResult, run_plans
 
 INTERMIXED = True
 RESULTS = [*muehlenbein.RESULTS, *shakya.RESULTS]
@@ -79,7 +78,7 @@ def _check(args: Namespace, form: str) -> None:
         raise InputError(f"There is no folder {args.satlib}. Check --satlib.")
 
 
-def _chosen(names: list[str]) -> list[Result]:
+def _chosen(names: list[str]) -> list[PaperResult]:
     choices = _CHOICES | {result.study: [result] for result in RESULTS}
     for name in names:
         if name not in choices:

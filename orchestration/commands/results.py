@@ -5,12 +5,11 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from eda_core import InputError
-
-from ..display import narrowed
-from ..formats import FORMAT_BY_SUFFIX, TEXT_FORMATS
-from ..messages import counted, say
-from ..store import Store
-from ..tables import TABLES, table
+from orchestration.analysis.tables import TABLES, table
+from orchestration.messages import counted, say
+from orchestration.output.display import narrowed
+from orchestration.output.formats import FORMAT_BY_SUFFIX, TEXT_FORMATS
+from orchestration.store import Store
 
 _FORMATS = (*TEXT_FORMATS, "parquet")
 

@@ -6,12 +6,11 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from eda_core import InputError
-
-from ..home import eda_home
-from ..messages import counted, say
-from ..plan import Plan
-from ..store import Store
-from ..study import StudyResult, plan_study, run_plan
+from orchestration.config.plan import Plan
+from orchestration.home import eda_home
+from orchestration.messages import counted, say
+from orchestration.store import Store
+from orchestration.study import StudyResult, plan_study, run_plan
 
 INTERMIXED = True
 _ROWS_SHOWN = 60
@@ -71,9 +70,9 @@ def _show_plan(plan: Plan, as_json: bool) -> None:
     if as_json:
         _print_counts(len(plan.entries), 0, sum(stored), 0)
         return
-    from ..display import narrowed
-    from ..formats import to_text
-    from ..tables import frame_of
+    from orchestration.analysis.tables import frame_of
+    from orchestration.output.display import narrowed
+    from orchestration.output.formats import to_text
 
     rows = [
         entry.settings | {"trials": entry.trials, "stored": count if entry.trials else None}
@@ -86,9 +85,9 @@ def _show_plan(plan: Plan, as_json: bool) -> None:
 
 
 def _show_results(result: StudyResult) -> None:
-    from ..display import narrowed
-    from ..formats import to_text
-    from ..tables import cells_frame, searches_frame
+    from orchestration.analysis.tables import cells_frame, searches_frame
+    from orchestration.output.display import narrowed
+    from orchestration.output.formats import to_text
 
     with Store(result.home) as store:
         cells, searches = store.cells(result.name), store.searches(result.name)

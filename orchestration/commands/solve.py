@@ -13,10 +13,9 @@ from tqdm import tqdm
 
 import eda_core as eda
 from eda_core.strings import as_text
-
-from ..cli import INTERRUPTED
-from ..messages import counted, say
-from ..usercode import explain, is_reference, load_object, split_reference
+from orchestration.errors import INTERRUPTED
+from orchestration.messages import counted, say
+from orchestration.usercode.references import explain, is_reference, load_object, split_reference
 
 LOG_SECONDS = 5  # Between lines of progress, where standard error is not a terminal.
 FOR_FILES, FOR_FUNCTIONS = ("format", "instance"), ("n", "minimize", "vectorized")

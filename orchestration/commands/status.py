@@ -5,10 +5,10 @@ from typing import Any
 
 import pandas as pd
 
-from ..formats import TEXT_FORMATS
-from ..home import eda_home
-from ..messages import say
-from ..store import Store
+from orchestration.home import eda_home
+from orchestration.messages import say
+from orchestration.output.formats import TEXT_FORMATS
+from orchestration.store import Store
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -11,14 +11,13 @@ from typing import Any
 import numpy as np
 
 from eda_core import InputError
-
-from ..messages import spell
-from ..recipes import PER_TRIAL
-from ..records import Trial
-from ..store import Cell, Store
-from .labels import grouped, identity, of_method
-from .samples import as_given, sense
-from .study import StudyView
+from orchestration.analysis.labels import grouped, identity, of_method
+from orchestration.analysis.samples import as_given, sense
+from orchestration.analysis.view import StudyView
+from orchestration.messages import spell
+from orchestration.recipes import PER_TRIAL
+from orchestration.store import Cell, Store
+from orchestration.store.records import Trial
 
 # The release of IOHexperimenter whose files these follow.
 FORMAT_VERSION = "0.3.18"

@@ -10,12 +10,12 @@ from pathlib import Path
 import jinja2
 import yaml
 
-from ..messages import counted
-from .labels import symbol
-from .parts import Section, share_out
-from .sections import comparisons, networks, overview, runtime, scaling, success
-from .study import StudyView
-from .style import paper_style
+from orchestration.analysis.labels import symbol
+from orchestration.analysis.view import StudyView
+from orchestration.messages import counted
+from orchestration.report.parts import Section, share_out
+from orchestration.report.sections import comparisons, networks, overview, runtime, scaling, success
+from orchestration.report.style import paper_style
 
 _SECTIONS = (overview, success, scaling, runtime, comparisons, networks)
 SHOWN_ROWS = 200

@@ -10,9 +10,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from . import style
-from .estimates import Interval
-from .labels import (
+from orchestration.analysis.labels import (
     Item,
     Names,
     T,
@@ -25,8 +23,10 @@ from .labels import (
     sharing,
     symbol,
 )
-from .parts import Picture
-from .samples import NEAR_ANSWER, Sample
+from orchestration.analysis.samples import NEAR_ANSWER, Sample
+from orchestration.report import style
+from orchestration.report.estimates import Interval
+from orchestration.report.parts import Picture
 
 AXIS_LABELS = {"population": "population size N", "n": "problem size n"}
 

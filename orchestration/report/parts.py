@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from ..formats import shown, to_csv, to_latex
-from ..tables import frame_of
-from .labels import T, is_number, symbol
-from .samples import as_given
-from .style import render
+from orchestration.analysis.labels import T, is_number, symbol
+from orchestration.analysis.samples import as_given
+from orchestration.analysis.tables import frame_of
+from orchestration.output.formats import shown, to_csv, to_latex
+from orchestration.report.style import render
 
 _SHARES = ("success_rate", "effect", "precision", "recall")
 
@@ -69,7 +69,7 @@ def share_out(galleries: Sequence[Gallery], figures: int) -> None:
 
 
 @dataclass
-class Table:
+class ReportTable:
     """CSV has every column unrounded. The page and LaTeX have the main ones, for reading."""
 
     name: str
@@ -111,7 +111,7 @@ class Section:
     name: str
     title: str
     galleries: list[Gallery] = field(default_factory=list)
-    tables: list[Table] = field(default_factory=list)
+    tables: list[ReportTable] = field(default_factory=list)
 
     def add_table(
         self,
@@ -122,7 +122,7 @@ class Section:
         headings: Mapping[str, str],
     ) -> None:
         if rows:
-            self.tables.append(Table(name, title, note, rows, headings))
+            self.tables.append(ReportTable(name, title, note, rows, headings))
 
     def add_gallery(
         self,

@@ -3,18 +3,25 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
-from ..messages import spell
-from ..report import estimates
-from ..report.estimates import ENOUGH
-from ..report.paired import outcomes
-from ..report.samples import Answer, Sample
-from ..report.study import StudyView
-from .verdicts import NON_NEGATIVE, Estimate, Row, expect_mean, expect_population, expect_rate
+from orchestration.analysis.paired import outcomes
+from orchestration.analysis.samples import Sample, SearchSample
+from orchestration.analysis.view import StudyView
+from orchestration.messages import spell
+from orchestration.report import estimates
+from orchestration.report.estimates import ENOUGH
+from orchestration.reproduce.verdicts import (
+    NON_NEGATIVE,
+    Estimate,
+    Row,
+    expect_mean,
+    expect_population,
+    expect_rate,
+)
 
-T = TypeVar("T", Sample, Answer)
+T = TypeVar("T", Sample, SearchSample)
 
 
-class Result(NamedTuple):
+class PaperResult(NamedTuple):
     """One table, figure or claim of a paper."""
 
     study: str
@@ -47,16 +54,18 @@ def trusted(estimate: Estimate, *samples: Sample) -> Estimate:
 
 
 def success(sample: Sample, runs: int) -> Estimate:
-    return trusted(expect_rate(sample.runs["success"], sample.runs["unit"], runs), sample)
+    return trusted(expect_rate(sample.finished["success"], sample.finished["unit"], runs), sample)
 
 
 def mean(sample: Sample, column: str, runs: int, deviation: float | None = None) -> Estimate:
     """Of `best_f` or `evaluations`, over all trials."""
-    return trusted(expect_mean(sample.runs[column], sample.runs["unit"], runs, deviation), sample)
+    return trusted(
+        expect_mean(sample.finished[column], sample.finished["unit"], runs, deviation), sample
+    )
 
 
 def running_time(sample: Sample) -> Estimate:
-    return Estimate(sample.ert, len(sample.runs), doubts=sample.doubts)
+    return Estimate(sample.ert, len(sample.finished), doubts=sample.doubts)
 
 
 def mean_noted(sample: Sample, key: str, generation: int, runs: int) -> Estimate:
@@ -74,7 +83,7 @@ def mean_count(sample: Sample, key: str, generation: int, runs: int) -> Estimate
     return mean_noted(sample, key, generation, runs).within(NON_NEGATIVE)
 
 
-def n95(answer: Answer, runs: int) -> Estimate:
+def n95(answer: SearchSample, runs: int) -> Estimate:
     trials = answer.row["trials"]
     if not answer.n95.bounded:
         return Estimate(answer.n95, trials, doubts=answer.doubts)
@@ -85,8 +94,8 @@ def n95(answer: Answer, runs: int) -> Estimate:
 
 def chance_to_win(first: Sample, second: Sample) -> Estimate:
     """That a trial beats the other's trial of the same index, a tie being half a win."""
-    count = min(len(first.runs), len(second.runs))
-    ours, theirs = first.runs[:count], second.runs[:count]
+    count = min(len(first.finished), len(second.finished))
+    ours, theirs = first.finished[:count], second.finished[:count]
     chance = estimates.rate((outcomes(ours, theirs, first.sign) + 1) / 2, ours["unit"])
     few = ["too few trials"] if count < ENOUGH else []
     return trusted(Estimate(chance, count, doubts=few), first, second)

@@ -11,18 +11,35 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..report.samples import Sample
-from ..report.study import StudyView
-from .measures import Result, chance_to_win, mean_count, mean_noted, n95, one, success, trusted
-from .verdicts import SHARES, Estimate, Published, Range, Row, expect_geometric_mean, expect_rate
+from orchestration.analysis.samples import Sample
+from orchestration.analysis.view import StudyView
+from orchestration.reproduce.measures import (
+    PaperResult,
+    chance_to_win,
+    mean_count,
+    mean_noted,
+    n95,
+    one,
+    success,
+    trusted,
+)
+from orchestration.reproduce.verdicts import (
+    SHARES,
+    Estimate,
+    Published,
+    Row,
+    Span,
+    expect_geometric_mean,
+    expect_rate,
+)
 
 _NAMES = {"dec5": "Dec5", "isopeak": "IsoPeak", "sat": "3-SAT"}
 _RUNS_FOR_95 = 20
-_NINETEEN_OF_TWENTY = Published("19 or 20 of 20", Range(0.95, 1))
+_NINETEEN_OF_TWENTY = Published("19 or 20 of 20", Span(0.95, 1))
 
 
 def _of_one(happened: bool) -> Published:
-    return Published(f"{happened:d} of 1", Range(float(happened), float(happened)))
+    return Published(f"{happened:d} of 1", Span(float(happened), float(happened)))
 
 
 # By n, for generations 1 to 7.
@@ -207,35 +224,35 @@ def _sat(view: StudyView) -> Iterator[Row]:
         yield Row(case, "success", _of_one(solved), success(sample, 1))
 
 
-def _on_easiest_formula(sample: Sample) -> Range | None:
-    runs = sample.runs
+def _on_easiest_formula(sample: Sample) -> Span | None:
+    runs = sample.finished
     each = [runs["success"][runs["unit"] == unit] for unit in np.unique(runs["unit"])]
     return expect_rate(max(each, key=np.mean, default=[]), None, _RUNS_FOR_95).expected
 
 
 RESULTS = [
-    Result(
+    PaperResult(
         "muehlenbein/table1",
         "Mühlenbein and Höns, table 1: FDA's probabilities on Dec3",
         "The paper shows one run for each n. Ours are geometric means over the runs that, like "
         "those, still give the optimum a chance in generation 7.",
         _table_1,
     ),
-    Result(
+    PaperResult(
         "muehlenbein/table2",
         "Mühlenbein and Höns, table 2: arcs learned from uniform bits",
         "The paper has means of 10 runs, and names a limit of 8 parents. Its line for α=0.1 is "
         "compared a second time, with a limit of 6.",
         _table_2,
     ),
-    Result(
+    PaperResult(
         "muehlenbein/table3",
         "Mühlenbein and Höns, table 3: the population for 95% success",
         "The paper judges by 20 runs. IsoPeak needs an odd n, so 51, 101 and 201 stand for its "
         "50, 100 and 200.",
         _table_3,
     ),
-    Result(
+    PaperResult(
         "muehlenbein/table4",
         "Mühlenbein and Höns, table 4: the networks that LFDA learns",
         "The paper shows single runs. A measure ends in its generation; true pairs are those of "
@@ -243,14 +260,14 @@ RESULTS = [
         "the paper does not say, and n+1 for IsoPeak.",
         _table_4,
     ),
-    Result(
+    PaperResult(
         "muehlenbein/figure4",
         "Mühlenbein and Höns, figure 4: the learner's path in BIC space",
         "The paper does not name its function. Ours is IsoPeak with n=25, in generation 1.",
         _figure_4,
         gallery="bic-path",
     ),
-    Result(
+    PaperResult(
         "muehlenbein/sat",
         "Mühlenbein and Höns, sections 7.2 and 8: 3-SAT",
         "The paper does not name its formulas. KL is Kernighan-Lin search.",

@@ -9,15 +9,15 @@ from typing import Any
 
 import pandas as pd
 
-from ..formats import TEXT_FORMATS, shown
-from ..report.sections import networks
-from ..report.study import StudyView
-from ..report.style import paper_style
-from ..tables import frame_of
-from .measures import Result
-from .verdicts import LEVEL, Row, Verdict
+from orchestration.analysis.tables import frame_of
+from orchestration.analysis.view import StudyView
+from orchestration.output.formats import TEXT_FORMATS, shown
+from orchestration.report.sections import networks
+from orchestration.report.style import paper_style
+from orchestration.reproduce.measures import PaperResult
+from orchestration.reproduce.verdicts import LEVEL, Row, Verdict
 
-Compared = Mapping[Result, Sequence[Row]]
+Compared = Mapping[PaperResult, Sequence[Row]]
 _WIDTH = 100
 _KEY = (
     f"Expected is where {100 * LEVEL:.0f} of 100 repeats of the paper's own experiment would fall, "
@@ -41,7 +41,7 @@ def _wrapped(text: str, indent: str) -> str:
     return "".join(f"{indent}{line}\n" for line in lines)
 
 
-def _record(result: Result, row: Row) -> dict[str, Any]:
+def _record(result: PaperResult, row: Row) -> dict[str, Any]:
     published, expected = (each or (None, None) for each in (row.published.values, row.expected))
     return {
         "result": result.name,
@@ -93,7 +93,7 @@ def _counts(compared: Compared) -> pd.DataFrame:
     )
 
 
-def write_figures(result: Result, view: StudyView, folder: Path) -> list[Path]:
+def write_figures(result: PaperResult, view: StudyView, folder: Path) -> list[Path]:
     """The result's figure, as `eda report` draws it, in SVG and PDF."""
     written = []
     for gallery in networks.section(view).galleries if result.gallery else ():

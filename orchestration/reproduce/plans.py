@@ -6,11 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from eda_core import InputError
-
-from ..config import Axis, Block, load_definition, shipped
-from ..plan import Plan, make_plan
-from ..recipes import PER_TRIAL
-from ..sources import Sources
+from orchestration.config.definition import Axis, Block, load_definition, shipped
+from orchestration.config.plan import Plan, make_plan
+from orchestration.recipes import PER_TRIAL
+from orchestration.usercode.sources import Sources
 
 QUICK_SHARE, QUICK_LEAST_TRIALS, QUICK_INSTANCES, QUICK_PRECISION = 0.2, 10, 8, 0.3
 

@@ -6,10 +6,17 @@ Gordon University, 2006.
 
 from collections.abc import Iterator, Sequence
 
-from ..report.samples import Sample
-from ..report.study import StudyView
-from .measures import Result, chance_to_win, mean, one, running_time, success
-from .verdicts import NON_NEGATIVE, Published, Range, Row
+from orchestration.analysis.samples import Sample
+from orchestration.analysis.view import StudyView
+from orchestration.reproduce.measures import (
+    PaperResult,
+    chance_to_win,
+    mean,
+    one,
+    running_time,
+    success,
+)
+from orchestration.reproduce.verdicts import NON_NEGATIVE, Published, Row, Span
 
 # The slides do not count their runs. The GA's 99.1 ± 9 on Six Peaks is 99 times 100 and one 10.
 _RUNS = 100
@@ -36,7 +43,7 @@ def _plotted(samples: Sequence[Sample], sized: bool = False) -> Iterator[Row]:
 
 def _onemax(view: StudyView) -> Iterator[Row]:
     yield from _plotted([each for each in view.grid if each.settings["stop.max_generations"] > 1])
-    published = Published("found", Range(0.95, 1))
+    published = Published("found", Span(0.95, 1))
     for intercept, model in (False, "as on slide 32"), (True, "with a constant"):
         sample = one(view.grid, **{"stop.max_generations": 1}, intercept=intercept)
         case = f"DEUMd N=1.5n, {model}"
@@ -57,7 +64,7 @@ def _against_univariate(view: StudyView) -> Iterator[Row]:
 
 def _trap(view: StudyView) -> Iterator[Row]:
     yield from _plotted([one(view.grid, algorithm=each) for each in ("ga", "umda", "pbil")])
-    never = Published("no solution", Range(0, 0))
+    never = Published("no solution", Span(0, 0))
     yield Row("DEUMpv", "success", never, success(one(view.grid, algorithm="deum_pv"), _RUNS))
     slow, fast = sorted(
         (each for each in view.grid if each.settings["algorithm"] == "deum_d"),
@@ -100,12 +107,12 @@ def _slide_47(view: StudyView) -> Iterator[Row]:
                 sample = one(view.grid, problem=problem, algorithm=algorithm)
                 ours = mean(sample, column, _RUNS, float(deviation)).within(NON_NEGATIVE)
                 # Ours are a sweep's best: other settings explain a worse value, not a better one.
-                worse = Range(high=ours.ours.value) if sample.sign > 0 else Range(ours.ours.value)
+                worse = Span(high=ours.ours.value) if sample.sign > 0 else Span(ours.ours.value)
                 readings = {"worse settings": worse}
                 if column == "evaluations":
-                    readings = {"another stopping rule": Range()}
+                    readings = {"another stopping rule": Span()}
                 elif problem == "equalproducts":
-                    readings = {"another instance": Range()}
+                    readings = {"another instance": Span()}
                 case = f"{problem} {_NAMES[algorithm]}"
                 measure = "fitness" if column == "best_f" else column
                 published = Published.number(figure)
@@ -119,25 +126,27 @@ def _ising(view: StudyView) -> Iterator[Row]:
 
 
 RESULTS = [
-    Result(
+    PaperResult(
         "shakya/onemax",
         "Shakya, slides 33, 42 and 48: OneMax",
         f"{_TUNED} n is 180. Slide 48's 'found' is read as at least 95 runs of 100.",
         _onemax,
     ),
-    Result("shakya/f6", "Shakya, slides 34 and 43: F6", f"{_TUNED} 44 bits, in Gray code.", _f6),
-    Result("shakya/plateau", "Shakya, slides 44 and 48: Plateau", _TUNED, _against_univariate),
-    Result(
+    PaperResult(
+        "shakya/f6", "Shakya, slides 34 and 43: F6", f"{_TUNED} 44 bits, in Gray code.", _f6
+    ),
+    PaperResult("shakya/plateau", "Shakya, slides 44 and 48: Plateau", _TUNED, _against_univariate),
+    PaperResult(
         "shakya/checkerboard", "Shakya, slides 45 and 48: Checkerboard", _TUNED, _against_univariate
     ),
-    Result("shakya/trap", "Shakya, slides 35, 46 and 48: Trap", _TUNED, _trap),
-    Result(
+    PaperResult("shakya/trap", "Shakya, slides 35, 46 and 48: Trap", _TUNED, _trap),
+    PaperResult(
         "shakya/slide47",
         "Shakya, slide 47: four algorithms on four problems",
         f"{_TUNED} Equal products and Colville are minimised.",
         _slide_47,
     ),
-    Result(
+    PaperResult(
         "shakya/ising",
         "Shakya, slides 56 and 61: Is-DEUM on spin glasses",
         "Each sampler has its best settings from shakya/sweep_ising, on new instances.",

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from ..messages import spell
-from ..report.labels import as_given, sharing
-from ..report.samples import Sample
-from ..report.study import StudyView
+from orchestration.analysis.labels import as_given, sharing
+from orchestration.analysis.samples import Sample
+from orchestration.analysis.view import StudyView
+from orchestration.messages import spell
 
 SWEEPS = ("shakya/sweep", "shakya/sweep_ising")
 
@@ -15,7 +15,11 @@ def _rank(sample: Sample) -> tuple[bool, float, float]:
     """No failed trials, then the best mean value, then the fewest evaluations."""
     if sample.failed:
         return True, 0, 0
-    return False, -sample.sign * sample.runs["best_f"].mean(), sample.runs["evaluations"].mean()
+    return (
+        False,
+        -sample.sign * sample.finished["best_f"].mean(),
+        sample.finished["evaluations"].mean(),
+    )
 
 
 def best_settings(view: StudyView) -> Iterator[dict[str, Any]]:

@@ -15,9 +15,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special, stats
 
-from ..report import estimates
-from ..report.estimates import ENOUGH, Interval
-from ..statistics import Z, student
+from orchestration.report import estimates
+from orchestration.report.estimates import ENOUGH, Interval, Z, student
 
 # With some 200 figures to test, a range of 95% would call ten right ones wrong.
 LEVEL = 0.99
@@ -30,25 +29,25 @@ class Verdict(StrEnum):
     IMPRECISE = "not stated precisely enough"
 
 
-class Range(NamedTuple):
+class Span(NamedTuple):
     low: float = -math.inf
     high: float = math.inf
 
-    def meets(self, other: "Range") -> bool:
+    def meets(self, other: "Span") -> bool:
         return self.low <= other.high and other.low <= self.high
 
-    def holds(self, other: "Range") -> bool:
+    def holds(self, other: "Span") -> bool:
         return self.low <= other.low and other.high <= self.high
 
 
-SHARES, NON_NEGATIVE = Range(0, 1), Range(0)
+SHARES, NON_NEGATIVE = Span(0, 1), Span(0)
 
 
 class Published(NamedTuple):
     """What a paper says, and the values that it thereby allows. Mere words allow no test."""
 
     text: str
-    values: Range | None = None
+    values: Span | None = None
     # A claim, such as "better than", is about the true value and not about a sample.
     is_claim: bool = False
 
@@ -57,11 +56,11 @@ class Published(NamedTuple):
         """A printed number stands for all that round to it."""
         value = Decimal(text)
         half = Decimal(10) ** int(value.as_tuple().exponent) / 2
-        return cls(text, Range(float(value - half), float(value + half)))
+        return cls(text, Span(float(value - half), float(value + half)))
 
     @classmethod
     def above(cls, text: str, bound: float) -> "Published":
-        return cls(text, Range(math.nextafter(bound, math.inf)), is_claim=True)
+        return cls(text, Span(math.nextafter(bound, math.inf)), is_claim=True)
 
 
 class Estimate(NamedTuple):
@@ -69,14 +68,14 @@ class Estimate(NamedTuple):
 
     ours: Interval
     trials: int
-    expected: Range | None = None
+    expected: Span | None = None
     doubts: Sequence[str] = ()  # why it cannot carry a verdict
-    possible: Range = Range()
+    possible: Span = Span()
 
-    def within(self, possible: Range) -> "Estimate":
+    def within(self, possible: Span) -> "Estimate":
         """Cut to the values that the measure can take."""
         ours = Interval(*np.clip(self.ours, *possible).tolist())
-        expected = self.expected and Range(*np.clip(self.expected, *possible).tolist())
+        expected = self.expected and Span(*np.clip(self.expected, *possible).tolist())
         return self._replace(ours=ours, expected=expected, possible=possible)
 
 
@@ -87,15 +86,15 @@ class Row:
     published: Published
     estimate: Estimate
     # Where the paper leaves something open: each other choice, and the range expected under it.
-    readings: Mapping[str, Range | None] = field(default_factory=dict)
+    readings: Mapping[str, Span | None] = field(default_factory=dict)
 
     @property
-    def expected(self) -> Range | None:
+    def expected(self) -> Span | None:
         """What the published values are held against."""
         if self.published.values is None or self.estimate.doubts:
             return None
         ours = self.estimate.ours
-        return Range(ours.low, ours.high) if self.published.is_claim else self.estimate.expected
+        return Span(ours.low, ours.high) if self.published.is_claim else self.estimate.expected
 
     @property
     def verdict(self) -> Verdict | None:
@@ -141,13 +140,13 @@ def expect_mean(
     # A deviation of 0 in the paper's runs does not mean that they cannot vary.
     their_error = max(float(values.std(ddof=1)), deviation or 0) / math.sqrt(runs)
     half = float(special.stdtrit(count - 1, _UPPER)) * math.hypot(our_error, their_error)
-    return Estimate(ours, len(values), Range(ours.value - half, ours.value + half))
+    return Estimate(ours, len(values), Span(ours.value - half, ours.value + half))
 
 
 def expect_geometric_mean(values: ArrayLike, runs: int) -> Estimate:
     """The same on a log scale, for values that span orders of magnitude."""
     logs = expect_mean(np.log(values), None, runs)
-    expected = logs.expected and Range(*map(math.exp, logs.expected))
+    expected = logs.expected and Span(*map(math.exp, logs.expected))
     return logs._replace(ours=Interval(*map(math.exp, logs.ours)), expected=expected)
 
 
@@ -161,12 +160,12 @@ def expect_rate(hits: ArrayLike, units: ArrayLike | None, runs: int) -> Estimate
     weight = Z**2 * bound * (1 - bound) / (ours.value - bound) ** 2
     shape = weight * ours.value + 0.5, weight * (1 - ours.value) + 0.5
     low, high = stats.betabinom.ppf([1 - _UPPER, _UPPER], runs, *shape).tolist()
-    return Estimate(ours, trials, Range(low / runs, high / runs), possible=SHARES)
+    return Estimate(ours, trials, Span(low / runs, high / runs), possible=SHARES)
 
 
-def expect_population(ours: Interval, slope: float, success: float, runs: int) -> Range:
+def expect_population(ours: Interval, slope: float, success: float, runs: int) -> Span:
     """For the size at which `runs` runs reach a success rate. `slope` is of its logit in ln N."""
     their_error = 1 / math.sqrt(runs * success * (1 - success)) / slope
     our_error = math.log(ours.high / ours.low) / 2 / Z
     factor = math.exp(float(special.ndtri(_UPPER)) * math.hypot(our_error, their_error))
-    return Range(ours.value / factor, ours.value * factor)
+    return Span(ours.value / factor, ours.value * factor)

@@ -37,7 +37,7 @@ NEAR_ENOUGH, USABLE = 1.5, 3
 PATIENCE = 4
 
 
-class Estimate(NamedTuple):
+class FittedSize(NamedTuple):
     """The size at which the curve reaches the wanted rate, with its 95% interval."""
 
     low: float
@@ -54,7 +54,7 @@ def points_near(points: list[Point], size: float) -> list[Point]:
     return [p for p in points if size / WINDOW <= p.population <= size * WINDOW] or points
 
 
-def fit_curve(points: list[Point], success: float, around: float) -> Estimate:
+def fit_curve(points: list[Point], success: float, around: float) -> FittedSize:
     """Fit logit p = logit(success) + slope · ln(N / size), by the posterior on a grid."""
     log_sizes = np.log([point.population for point in points])
     successes = np.array([point.successes for point in points])
@@ -68,7 +68,7 @@ def fit_curve(points: list[Point], success: float, around: float) -> Estimate:
     mass = np.exp(posterior - posterior.max()).sum(axis=0) * np.gradient(grid)
     below = (mass.cumsum() - mass / 2) / mass.sum()
     # Rounded, so that the last bits of a CPU's exp and log decide nothing.
-    return Estimate(*np.exp(np.interp([0.025, 0.5, 0.975], below, grid)).round(4).tolist())
+    return FittedSize(*np.exp(np.interp([0.025, 0.5, 0.975], below, grid)).round(4).tolist())
 
 
 def search_by_fit(evidence: Evidence, settings: SearchSettings) -> Rounds[Answer]:
@@ -139,7 +139,7 @@ def _next_round(
     return dict(+asked)
 
 
-def _is_borne_out(evidence: Evidence, estimate: Estimate, success: float, late: bool) -> bool:
+def _is_borne_out(evidence: Evidence, estimate: FittedSize, success: float, late: bool) -> bool:
     """Whether the rate was seen at or above the estimate: a curve may level off just below it."""
     rising = evidence.rising()
     # Looking again and again, or cutting a curve where it falls, favours a lucky stretch. Then
@@ -150,7 +150,7 @@ def _is_borne_out(evidence: Evidence, estimate: Estimate, success: float, late: 
 
 
 def _answer(
-    evidence: Evidence, estimate: Estimate, settings: SearchSettings, precise: bool
+    evidence: Evidence, estimate: FittedSize, settings: SearchSettings, precise: bool
 ) -> Answer:
     low, size, high = (max(math.ceil(bound), evidence.smallest) for bound in estimate)
     message = f"{100 * settings.success:g}% success from N={size} (95% interval {low} to {high})."

@@ -11,13 +11,13 @@ import numpy as np
 import pandas as pd
 import yaml
 
-from orchestration import tables
-from orchestration.formats import to_csv
+from orchestration.analysis import tables
+from orchestration.output.formats import to_csv
 from orchestration.recipes import identify
-from orchestration.records import KEPT_TRIALS, Trial
+from orchestration.report.estimates import wilson
 from orchestration.search import Point
-from orchestration.statistics import wilson
-from orchestration.store import Cell, Search, Store
+from orchestration.store import Cell, Store, StoredSearch
+from orchestration.store.records import KEPT_TRIALS, Trial
 from orchestration.tracking.networks import network_files
 
 PICTURES_PER_STUDY = 32
@@ -35,7 +35,7 @@ class Item(NamedTuple):
     key: str
     name: str
     state: str
-    source: Cell | Search
+    source: Cell | StoredSearch
 
 
 @dataclass
@@ -61,7 +61,7 @@ class Content:
         return {name: float(value) for name, value in numbers.items() if not math.isnan(value)}
 
 
-class StudyView:
+class StudyRuns:
     """One study of the store, as runs."""
 
     def __init__(self, store: Store, study: str) -> None:
@@ -78,7 +78,7 @@ class StudyView:
         cells = {cell.hash: cell for cell in listed}
         cells |= {cell.hash: cell for cell in sorted(listed, key=lambda cell: cell.trials)}
         searches = {search.hash: search for search in self.store.searches(self.study)}
-        sources: dict[str, Cell | Search] = {**searches, **cells}
+        sources: dict[str, Cell | StoredSearch] = {**searches, **cells}
         self.size = len(sources)
         self.columns = [*(CELL_COLUMNS if cells else ()), *(SEARCH_COLUMNS if searches else ())]
         # By hash, which spreads the pictures over every axis of the grid.
@@ -92,8 +92,8 @@ class StudyView:
             for key, source in sources.items()
         ]
 
-    def _state(self, source: Cell | Search, last: bool) -> str:
-        if isinstance(source, Search):
+    def _state(self, source: Cell | StoredSearch, last: bool) -> str:
+        if isinstance(source, StoredSearch):
             return identify(source.result, source.settings) if source.result else ""
         done, failed = self._counts(source.id, source.trials, source.revision)
         if done == source.trials or (failed and last):
@@ -106,7 +106,7 @@ class StudyView:
 
     def content(self, item: Item) -> Content:
         source = item.source
-        content = self._search(source) if isinstance(source, Search) else self._cell(source)
+        content = self._search(source) if isinstance(source, StoredSearch) else self._cell(source)
         study = self.store.study(self.study)
         # Parameters cannot change, while the path of a moved file can. This file is current.
         record = {"settings": dict(source.settings), "provenance": study.provenance}
@@ -154,7 +154,7 @@ class StudyView:
             if name != "generation"
         }
 
-    def _search(self, search: Search) -> Content:
+    def _search(self, search: StoredSearch) -> Content:
         result = search.result or {}
         failed = result["status"] == "failed"
         tags = {"eda.kind": "search", "eda.status": result["status"]}

@@ -3,8 +3,8 @@
 import json
 from collections import defaultdict
 
-from orchestration.records import KeptNetwork, describe_network
 from orchestration.store import Cell, Store
+from orchestration.store.records import KeptNetwork, describe_network
 
 
 def network_files(store: Store, cell: Cell, with_picture: bool) -> dict[str, bytes]:

@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, ScalarFormatter
 
 from eda_core.drawing import SPURIOUS, TRUE, draw_network
-from orchestration.records import KeptNetwork
+from orchestration.store.records import KeptNetwork
 
 PANEL_INCHES = 5.0
 

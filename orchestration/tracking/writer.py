@@ -22,7 +22,7 @@ from orchestration.tracking.address import Address
 from orchestration.tracking.mirror import REPORT_SUFFIX, WRITER_SUFFIX
 
 if TYPE_CHECKING:
-    from orchestration.tracking.content import StudyView
+    from orchestration.tracking.content import StudyRuns
     from orchestration.tracking.experiment import Experiment
 
 POLL_SECONDS, RETRY_SECONDS = 0.25, 5.0
@@ -82,12 +82,12 @@ class Writer:
 
     def run(self) -> int:
         from orchestration.store import Store
-        from orchestration.tracking.content import StudyView
+        from orchestration.tracking.content import StudyRuns
 
         with Store(self.address.home) as store:
-            return self.follow_study(StudyView(store, self.study))
+            return self.follow_study(StudyRuns(store, self.study))
 
-    def follow_study(self, view: "StudyView") -> int:
+    def follow_study(self, view: "StudyRuns") -> int:
         failing = False
         while True:
             last, self.patience = self.ended.is_set(), GRACE_SECONDS
@@ -142,7 +142,7 @@ class Writer:
             self.tell(self.experiment.id, "experiment")
         return self.experiment
 
-    def catch_up(self, view: "StudyView", last: bool) -> None:
+    def catch_up(self, view: "StudyRuns", last: bool) -> None:
         experiment = self.connect()
         items = view.items(last)
         due = [item for item in items if item.state and not experiment.holds(item.key, item.state)]

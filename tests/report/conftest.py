@@ -5,9 +5,9 @@ from contextlib import chdir
 import pytest
 
 from orchestration import run_study
-from orchestration.cluster import connected
+from orchestration.analysis.view import Scope, StudyView
+from orchestration.execution.cluster import connected
 from orchestration.report.page import build_report
-from orchestration.report.study import Scope, StudyView
 from orchestration.store import Store
 
 MARKUP = "<img src=x onerror=alert(1)>"

@@ -3,9 +3,9 @@
 import iohinspector
 import pytest
 
-from orchestration import tables
+from orchestration.analysis import tables
+from orchestration.analysis.view import StudyView
 from orchestration.report.ioh import export_ioh
-from orchestration.report.study import StudyView
 from orchestration.store import Store
 
 from .conftest import MARKUP, ODD

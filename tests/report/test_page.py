@@ -14,10 +14,11 @@ import pytest
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.text import Text
 
-from orchestration import cli, tables
+from orchestration import cli
+from orchestration.analysis import tables
+from orchestration.analysis.view import Scope, StudyView
 from orchestration.report import page, parts, style
 from orchestration.report.page import build_report
-from orchestration.report.study import Scope, StudyView
 from orchestration.store import Store
 from orchestration.tracking import Mirror
 

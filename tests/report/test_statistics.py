@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from scipy import special, stats
 
+from orchestration.analysis.logistic import TOO_LARGE, TOO_SMALL, Curve, curve_of_grid
+from orchestration.analysis.paired import compare, holm, outcomes
+from orchestration.analysis.samples import TRIAL
 from orchestration.report import estimates
 from orchestration.report.estimates import Interval
-from orchestration.report.logistic import TOO_LARGE, TOO_SMALL, Curve, curve_of_grid
-from orchestration.report.paired import compare, holm, outcomes
-from orchestration.report.samples import RUN
 from orchestration.report.sections.runtime import best_so_far
 from orchestration.search import Point
 
@@ -167,7 +167,7 @@ def test_a_grid_that_cannot_tell_says_why(wins, trials, reason):
 
 
 def runs(evaluations, success=True, cut=False, best_f=0.0, unit=0, failed=False):
-    made = np.zeros(len(evaluations), RUN)
+    made = np.zeros(len(evaluations), TRIAL)
     made["place"] = np.arange(len(made))
     fields = {"success": success, "cut": cut, "best_f": best_f, "unit": unit, "failed": failed}
     for name, values in {"evaluations": evaluations, **fields}.items():

@@ -5,9 +5,9 @@ import json
 import pytest
 
 from orchestration import cli
+from orchestration.analysis.view import StudyView
 from orchestration.commands.reproduce import RESULTS
-from orchestration.config import shipped
-from orchestration.report.study import StudyView
+from orchestration.config.definition import shipped
 from orchestration.reproduce.plans import plan_of
 from orchestration.reproduce.sweeps import SWEEPS, best_settings
 from orchestration.store import Store

@@ -6,8 +6,8 @@ from orchestration.report.estimates import Interval
 from orchestration.reproduce.verdicts import (
     Estimate,
     Published,
-    Range,
     Row,
+    Span,
     Verdict,
     expect_geometric_mean,
     expect_mean,
@@ -15,7 +15,7 @@ from orchestration.reproduce.verdicts import (
     expect_rate,
 )
 
-TEN = Estimate(Interval(10, 9.5, 10.5), 100, Range(8, 12))
+TEN = Estimate(Interval(10, 9.5, 10.5), 100, Span(8, 12))
 
 
 def verdict(published, estimate=TEN, readings=()):
@@ -47,7 +47,7 @@ def test_the_rule(published, expected):
 
 
 def test_a_setting_left_open_excuses_only_what_it_explains():
-    readings = {"τ=0.1": Range(14, 16), "τ=0.2": Range(20, 21), "unfinished": None}
+    readings = {"τ=0.1": Span(14, 16), "τ=0.2": Span(20, 21), "unfinished": None}
     row = Row("case", "measure", Published.number("15"), TEN, readings)
     assert (row.verdict, row.note) == (Verdict.IMPRECISE, "fits τ=0.1")
     assert verdict(Published.number("18"), readings=readings) == Verdict.DIFFERS
@@ -87,11 +87,11 @@ def test_the_papers_own_deviation_widens_the_range():
 @pytest.mark.parametrize(("successes", "expected"), [(70, "differs"), (180, "agrees")])
 def test_nineteen_of_twenty(successes, expected):
     ours = expect_rate(np.arange(200) < successes, None, 20)
-    assert verdict(Published("19 of 20", Range(0.95, 1)), ours) == expected
+    assert verdict(Published("19 of 20", Span(0.95, 1)), ours) == expected
 
 
 def test_a_figure_that_could_not_have_differed_does_not_agree():
-    once = Published("1 of 1", Range(1, 1))
+    once = Published("1 of 1", Span(1, 1))
     rates = [expect_rate(np.arange(400) < successes, None, 1) for successes in (0, 200, 400)]
     assert [verdict(once, each) for each in rates] == ["differs", Verdict.IMPRECISE, "agrees"]
 

@@ -108,6 +108,6 @@ def test_bad_input_is_one_message(arguments, cause, closed_port, capsys, monkeyp
 
 
 def test_a_study_says_when_its_cluster_is_not_there(closed_port):
-    code = "from orchestration.cluster import connected\nwith connected(): pass"
+    code = "from orchestration.execution.cluster import connected\nwith connected(): pass"
     done = run(sys.executable, "-c", code, status=1, RAY_ADDRESS=f"127.0.0.1:{closed_port}")
     assert f"InputError: No Ray head answers at 127.0.0.1:{closed_port}" in done.stderr

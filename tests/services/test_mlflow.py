@@ -22,7 +22,7 @@ from orchestration import offline  # noqa: F401
 from mlflow import MlflowClient
 from mlflow.entities import ViewType
 
-from orchestration import tables
+from orchestration.analysis import tables
 from orchestration.store import Store
 from orchestration.tracking import Mirror, attaching_report, content
 from orchestration.tracking.address import Address

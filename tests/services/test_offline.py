@@ -71,7 +71,7 @@ def test_a_head_stays_on_loopback_and_stops_whole(machine):
 def test_ray_is_closed_in_a_notebook_that_imported_it_first(machine):
     code = """
 import ray
-from orchestration.cluster import connected
+from orchestration.execution.cluster import connected
 with connected(1):
     with connected(1):
         pass
@@ -87,7 +87,7 @@ def test_a_ray_that_was_started_open_is_refused():
     code = """
 import ray
 ray._private.worker._global_node = object()
-from orchestration.cluster import connected
+from orchestration.execution.cluster import connected
 try:
     connected().__enter__()
 finally:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import pytest
 
 from orchestration import cli, run_study
-from orchestration.cluster import connected
+from orchestration.execution.cluster import connected
 
 EDA = [sys.executable, "-m", "orchestration"]
 TIMELESS = ["seconds", "node"]

@@ -3,8 +3,8 @@
 import pytest
 from pandas.testing import assert_frame_equal
 
-from orchestration import pool
-from orchestration.schedule import GIVE_UP_AFTER
+from orchestration.execution import pool
+from orchestration.execution.schedule import GIVE_UP_AFTER
 from orchestration.store import Store
 
 from .conftest import results_of, run, write

@@ -3,7 +3,7 @@
 import pytest
 
 from eda_core import InputError
-from orchestration.formulas import evaluate
+from orchestration.config.formulas import evaluate
 from orchestration.study import plan_study
 
 from .conftest import write

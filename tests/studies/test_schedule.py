@@ -5,13 +5,13 @@ from collections import Counter
 from hypothesis import given
 from hypothesis import strategies as st
 
-from orchestration.schedule import DEATHS, Job, Schedule, gaps
+from orchestration.execution.schedule import DEATHS, CellWork, Schedule, gaps
 
 
 def scheduled(*sizes):
-    schedule, jobs = Schedule(), [Job(cell, None, {}) for cell in range(len(sizes))]
-    for job, size in zip(jobs, sizes, strict=True):
-        schedule.add(job, [range(size)])
+    schedule, jobs = Schedule(), [CellWork(cell, None, {}) for cell in range(len(sizes))]
+    for work, size in zip(jobs, sizes, strict=True):
+        schedule.add(work, [range(size)])
     return schedule, jobs
 
 
@@ -31,11 +31,11 @@ def test_each_trial_ends_exactly_once(sizes, random):
             schedule.returned(batch, 0, ["crash"], 0.1)
         else:
             schedule.returned(batch, count, [], 0.05 * count)
-        ended.update((batch.job.cell, index) for index in batch.indices[:count])
-    for job, size in zip(jobs, sizes, strict=True):
-        assert job.settled
-        ended.update((job.cell, index) for each in job.waiting for index in each if job.given_up)
-        assert [ended[job.cell, index] for index in range(size)] == [1] * size
+        ended.update((batch.work.cell, index) for index in batch.indices[:count])
+    for work, size in zip(jobs, sizes, strict=True):
+        assert work.settled
+        ended.update((work.cell, index) for each in work.waiting for index in each if work.given_up)
+        assert [ended[work.cell, index] for index in range(size)] == [1] * size
 
 
 def test_batches_are_sized_by_measured_time_and_shared_at_the_end():

@@ -15,11 +15,11 @@ import pandas as pd
 import pytest
 from scipy.stats import binomtest
 
+from orchestration.analysis.tables import TABLES, instances, mean_history, table
 from orchestration.cli import COMMANDS
-from orchestration.formats import to_csv, to_json, to_latex
-from orchestration.statistics import pooled_interval, wilson
+from orchestration.output.formats import to_csv, to_json, to_latex
+from orchestration.report.estimates import pooled_interval, wilson
 from orchestration.store import FORMAT_VERSION, Store
-from orchestration.tables import TABLES, instances, mean_history, table
 
 # The study `sample` of stores/sample.yaml, in each format version that was ever released.
 STORES = sorted(Path(__file__).with_name("stores").glob("format-*.db.gz"))

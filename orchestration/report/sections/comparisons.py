@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from .. import style
-from ..labels import grouped, identity, of_algorithm, of_task
-from ..paired import FEWEST_UNITS, LEVEL, Comparison, compare, holm
-from ..panels import chunks, side_by_side
-from ..parts import Picture, Section, setting_headings
-from ..samples import Sample
-from ..study import StudyView
+from orchestration.analysis.labels import grouped, identity, of_algorithm, of_task
+from orchestration.analysis.paired import FEWEST_UNITS, LEVEL, Comparison, compare, holm
+from orchestration.analysis.samples import Sample
+from orchestration.analysis.view import StudyView
+from orchestration.report import style
+from orchestration.report.panels import chunks, side_by_side
+from orchestration.report.parts import Picture, Section, setting_headings
 
 # Among more algorithms than this, only the leader is compared with the rest.
 ALL_PAIRS = 8

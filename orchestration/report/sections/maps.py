@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .. import style
-from ..labels import is_number, sharing, symbol
-from ..panels import AXIS_LABELS, algorithm_axes
-from ..parts import Picture, Section
-from ..samples import Sample
-from ..study import StudyView
+from orchestration.analysis.labels import is_number, sharing, symbol
+from orchestration.analysis.samples import Sample
+from orchestration.analysis.view import StudyView
+from orchestration.report import style
+from orchestration.report.panels import AXIS_LABELS, algorithm_axes
+from orchestration.report.parts import Picture, Section
 
 # Up to this many columns and rows, each cell has room for its number.
 _LABELLED_COLUMNS, _LABELLED_ROWS = 10, 14

@@ -10,15 +10,14 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from eda_core.drawing import draw_network
-
-from ...records import KEPT_TRIALS, KeptNetwork, Trial
-from .. import estimates, style
-from ..estimates import ENOUGH, Interval
-from ..labels import grouped
-from ..panels import Panel, finished, merged, remarked, single_panels
-from ..parts import Picture, Section, setting_headings, spread
-from ..samples import MOST_HISTORIES, Sample
-from ..study import StudyView
+from orchestration.analysis.labels import grouped
+from orchestration.analysis.samples import MOST_HISTORIES, Sample
+from orchestration.analysis.view import StudyView
+from orchestration.report import estimates, style
+from orchestration.report.estimates import ENOUGH, Interval
+from orchestration.report.panels import Panel, finished, merged, remarked, single_panels
+from orchestration.report.parts import Picture, Section, setting_headings, spread
+from orchestration.store.records import KEPT_TRIALS, KeptNetwork, Trial
 
 _KINDS = ("true_arcs", "spurious_arcs", "missed_arcs")
 _FIRST_GENERATIONS, _LAST_GENERATIONS = 20, 20
@@ -29,7 +28,7 @@ MOST_LINES = 400
 _TABULATED = 6
 
 
-class Generation(NamedTuple):
+class GenerationArcs(NamedTuple):
     number: int
     trials: int
     arcs: list[float]  # the mean of each of _KINDS
@@ -115,7 +114,7 @@ def _first_network(sample: Sample) -> KeptNetwork | None:
     return next((each for _, trial in _kept(sample) for each in trial.networks if each), None)
 
 
-def generations(sample: Sample) -> list[Generation]:
+def generations(sample: Sample) -> list[GenerationArcs]:
     """Precision and recall, for as long as half of the trials that have networks still run."""
     noted = [(unit, history) for unit, history in sample.histories() if _KINDS[0] in history]
     lengths = sorted(len(history["generation"]) for _, history in noted)
@@ -142,7 +141,7 @@ def generations(sample: Sample) -> list[Generation]:
             if (true + spurious).mean() < 1:
                 precision = Interval()  # Nearly empty networks have no precision to speak of.
             means = arcs.mean(axis=1).tolist()
-            found.append(Generation(number, len(true), means, precision, recall))
+            found.append(GenerationArcs(number, len(true), means, precision, recall))
     return found
 
 

@@ -3,12 +3,12 @@
 from collections import Counter
 from typing import Any
 
-from ...recipes import trial_name
-from ...tables import cell_summary
-from ..estimates import ENOUGH
-from ..parts import Section, setting_headings
-from ..samples import Answer, Sample
-from ..study import StudyView
+from orchestration.analysis.samples import Sample, SearchSample
+from orchestration.analysis.tables import cell_summary
+from orchestration.analysis.view import StudyView
+from orchestration.recipes import trial_name
+from orchestration.report.estimates import ENOUGH
+from orchestration.report.parts import Section, setting_headings
 
 _LONGEST_ERROR = 1000
 
@@ -66,7 +66,7 @@ def _cell_row(sample: Sample) -> dict[str, Any]:
     )
 
 
-def _search_row(answer: Answer) -> dict[str, Any]:
+def _search_row(answer: SearchSample) -> dict[str, Any]:
     row = answer.row
     cheapest = answer.settings.get("search.objective") == "evaluations"
     return (

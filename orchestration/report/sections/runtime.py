@@ -2,12 +2,21 @@
 
 import numpy as np
 
-from .. import estimates, style
-from ..estimates import Interval
-from ..panels import Panel, along, axes_along, finished, merged, plot_along, remarked, single_panels
-from ..parts import Picture, Section
-from ..samples import MOST_HISTORIES, Sample
-from ..study import StudyView
+from orchestration.analysis.samples import MOST_HISTORIES, Sample
+from orchestration.analysis.view import StudyView
+from orchestration.report import estimates, style
+from orchestration.report.estimates import Interval
+from orchestration.report.panels import (
+    Panel,
+    along,
+    axes_along,
+    finished,
+    merged,
+    plot_along,
+    remarked,
+    single_panels,
+)
+from orchestration.report.parts import Picture, Section
 
 _STEPS = 100
 
@@ -59,12 +68,12 @@ def _ert_picture(panel: Panel[Sample]) -> Picture:
 def _distribution_picture(panel: Panel[Sample]) -> Picture:
     (ax,) = style.new_axes("evaluations", "share of trials solved")
     ax.set_xscale("log")
-    everyone = np.concatenate([series.items[0].runs for series in panel.series])
+    everyone = np.concatenate([series.items[0].finished for series in panel.series])
     spent = everyone["evaluations"][everyone["success"]]
     start, end = spent.min() / 1.25, spent.max() * 1.25
     for series in panel.series:
         (sample,) = series.items
-        runs = sample.runs
+        runs = sample.finished
         times = np.where(runs["success"], runs["evaluations"], np.inf)
         steps = np.unique(times[runs["success"]])
         if len(steps) > _STEPS:
@@ -111,7 +120,7 @@ def _convergence_picture(panel: Panel[Sample]) -> Picture:
     for series, (at, spread) in zip(panel.series, curves, strict=True):
         remarks = series.items[0].doubts + ["infeasible"] * bool(np.isinf(spread[:, 0]).all())
         # Trials that have all stopped keep their values, unless a limit cut them off.
-        last = min(at[-1], end) if series.items[0].runs["cut"].all() else end
+        last = min(at[-1], end) if series.items[0].finished["cut"].all() else end
         shown = np.vstack([spread[at < last], spread[at <= last][-1:]])
         known = np.where(np.isfinite(shown), shown, np.nan)
         label = remarked(series.label, remarks)

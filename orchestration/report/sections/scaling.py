@@ -5,13 +5,20 @@ from typing import Any, Generic, NamedTuple
 
 import numpy as np
 
-from ..estimates import RESAMPLES, Interval, PowerLaw, bootstrap, fit_exponent, replicates_within
-from ..labels import Item, of_algorithm, sharing, symbol
-from ..logistic import FEWEST_SIZES
-from ..panels import Panel, along, axes_along, finished, merged, plot_along
-from ..parts import Picture, Section, setting_headings
-from ..samples import Sample
-from ..study import StudyView
+from orchestration.analysis.labels import Item, of_algorithm, sharing, symbol
+from orchestration.analysis.logistic import FEWEST_SIZES
+from orchestration.analysis.samples import Sample
+from orchestration.analysis.view import StudyView
+from orchestration.report.estimates import (
+    RESAMPLES,
+    Interval,
+    PowerLaw,
+    bootstrap,
+    fit_exponent,
+    replicates_within,
+)
+from orchestration.report.panels import Panel, along, axes_along, finished, merged, plot_along
+from orchestration.report.parts import Picture, Section, setting_headings
 
 
 class Measure(NamedTuple, Generic[Item]):
@@ -24,7 +31,7 @@ class Measure(NamedTuple, Generic[Item]):
 
 
 def _resampled_ert(sample: Sample, random: np.random.Generator) -> np.ndarray:
-    runs = sample.runs
+    runs = sample.finished
     return bootstrap(runs["evaluations"], runs["success"], runs["unit"], random)
 
 

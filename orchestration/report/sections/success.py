@@ -8,13 +8,13 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 
-from ...search import Point, SearchSettings
-from ...statistics import wilson
-from .. import style
-from ..estimates import Interval
-from ..labels import of_task, sharing
-from ..logistic import Curve, curve_of_grid
-from ..panels import (
+from orchestration.analysis.labels import of_task, sharing
+from orchestration.analysis.logistic import Curve, curve_of_grid
+from orchestration.analysis.samples import Sample, SearchSample
+from orchestration.analysis.view import StudyView
+from orchestration.report import style
+from orchestration.report.estimates import Interval, wilson
+from orchestration.report.panels import (
     AXIS_LABELS,
     Panel,
     algorithm_axes,
@@ -26,10 +26,9 @@ from ..panels import (
     plot_along,
     remarked,
 )
-from ..parts import Picture, Section, setting_headings
-from ..samples import Answer, Sample
-from ..study import StudyView
-from .maps import add_maps
+from orchestration.report.parts import Picture, Section, setting_headings
+from orchestration.report.sections.maps import add_maps
+from orchestration.search import Point, SearchSettings
 
 _MOST_CURVES = 20
 
@@ -63,7 +62,10 @@ def _add_grid(found: Section, view: StudyView, samples: list[Sample]) -> None:
         fitted = isinstance(curve, Curve)
         rows.append(
             {key: value for key, value in first.settings.items() if "population" not in key}
-            | {"sizes": len(series.items), "trials": sum(len(each.runs) for each in series.items)}
+            | {
+                "sizes": len(series.items),
+                "trials": sum(len(each.finished) for each in series.items),
+            }
             | (curve.size if isinstance(curve, Curve) else Interval()).columns("n95")
             | {"remarks": "" if fitted else curve}
         )
@@ -83,9 +85,9 @@ def _curve(samples: Sequence[Sample]) -> Curve | str:
     instances = defaultdict(list)
     for sample in sound:
         units, numbers, trials = np.unique(
-            sample.runs["unit"], return_inverse=True, return_counts=True
+            sample.finished["unit"], return_inverse=True, return_counts=True
         )
-        wins = np.bincount(numbers, sample.runs["success"]).astype(int)
+        wins = np.bincount(numbers, sample.finished["success"]).astype(int)
         for unit, count, won in zip(units.tolist(), trials.tolist(), wins.tolist(), strict=True):
             instances[unit].append(Point(sample.settings["population"], count, won))
     curve = curve_of_grid(list(instances.values()))
@@ -125,7 +127,7 @@ def _add_searches(found: Section, view: StudyView) -> None:
     )
 
 
-def _search_picture(panel: Panel[Answer]) -> Picture:
+def _search_picture(panel: Panel[SearchSample]) -> Picture:
     (ax,) = style.new_axes(AXIS_LABELS["population"], "success rate")
     ax.set_xscale("log")
     for place, series in enumerate(panel.series):
@@ -148,7 +150,7 @@ def _search_picture(panel: Panel[Answer]) -> Picture:
     return _rate_picture(panel, ax, *{each.items[0].wanted for each in panel.series})
 
 
-def _name(answer: Answer) -> str:
+def _name(answer: SearchSample) -> str:
     return f"N{100 * answer.wanted:g}"
 
 
@@ -220,7 +222,7 @@ def _add_settings(found: Section, view: StudyView) -> None:
     )
 
 
-def _answers_picture(panel: Panel[Answer], key: str) -> Picture:
+def _answers_picture(panel: Panel[SearchSample], key: str) -> Picture:
     ax = axes_along(panel, key, "N95", log_y=True)
     plot_along(ax, panel, key, lambda answer: answer.n95, missing="no answer")
     return finished(panel, ax)

@@ -10,15 +10,14 @@ from typing import Any
 
 import numpy as np
 
-from .. import tables
-from ..recipes import FORMULA, PER_TRIAL
-from ..records import unpack_history
-from ..search import Point
-from ..statistics import geometric_interval
-from ..store import Cell, Search, Store
-from . import estimates
-from .estimates import ENOUGH, Interval
-from .logistic import Curve, curve_of_search
+from orchestration.analysis import tables
+from orchestration.analysis.logistic import Curve, curve_of_search
+from orchestration.recipes import FORMULA, PER_TRIAL
+from orchestration.report import estimates
+from orchestration.report.estimates import ENOUGH, Interval, geometric_interval
+from orchestration.search import Point
+from orchestration.store import Cell, Store, StoredSearch
+from orchestration.store.records import unpack_history
 
 # Their values are draws from one distribution, so the report pools them unless told not to.
 REPLICATES = ("problem.instance", "problem.shuffle", "study_seed")
@@ -28,7 +27,7 @@ NEAR_ANSWER = "near N95"
 MOST_HISTORIES = 500
 # `place` is shared by the trials of different algorithms that form a pair, and `unit` by those of
 # one instance. `cut` says that a limit ended the trial.
-RUN = np.dtype(
+TRIAL = np.dtype(
     [
         *[(name, np.int64) for name in ("place", "unit", "evaluations")],
         ("best_f", float),
@@ -63,17 +62,17 @@ class Sample(_Result):
     store: Store
     settings: dict[str, Any]  # without those that are pooled
     cells: list[Cell]
-    attempts: np.ndarray  # of RUN, failed trials included
+    attempts: np.ndarray  # of TRIAL, failed trials included
     has_target: bool
 
     @cached_property
-    def runs(self) -> np.ndarray:
+    def finished(self) -> np.ndarray:
         """The finished trials."""
         return self.attempts[~self.attempts["failed"]]
 
     @property
     def failed(self) -> int:
-        return len(self.attempts) - len(self.runs)
+        return len(self.attempts) - len(self.finished)
 
     @property
     def pending(self) -> int:
@@ -81,11 +80,11 @@ class Sample(_Result):
 
     @property
     def successes(self) -> int:
-        return int(self.runs["success"].sum())
+        return int(self.finished["success"].sum())
 
     @property
     def begun(self) -> bool:
-        return len(self.runs) > 0
+        return len(self.finished) > 0
 
     @property
     def searched(self) -> bool:
@@ -97,16 +96,16 @@ class Sample(_Result):
         doubts = [f"{self.failed:,} failed"] if self.failed else []
         if self.pending:
             doubts.append(f"{self.pending:,} not run yet")
-        elif 0 < len(self.runs) < ENOUGH:
+        elif 0 < len(self.finished) < ENOUGH:
             doubts.append("too few trials")
         return doubts
 
     @property
     def remarks(self) -> list[str]:
         """The doubts, and why there may be no running time."""
-        if self.has_target and len(self.runs) and not self.successes:
+        if self.has_target and len(self.finished) and not self.successes:
             return [*self.doubts, "no successes"]
-        if self.has_target and self.successes < ENOUGH <= len(self.runs):
+        if self.has_target and self.successes < ENOUGH <= len(self.finished):
             return [*self.doubts, "too few successes"]
         return self.doubts
 
@@ -115,7 +114,7 @@ class Sample(_Result):
         """The interval allows for either outcome of each failed trial."""
         if not self.has_target:
             return Interval()
-        found = estimates.rate(self.runs["success"], self.runs["unit"])
+        found = estimates.rate(self.finished["success"], self.finished["unit"])
         if not self.failed:
             return found
         solved, units = self.attempts["success"], self.attempts["unit"]
@@ -124,13 +123,13 @@ class Sample(_Result):
 
     @cached_property
     def ert(self) -> Interval:
-        runs = self.runs
+        runs = self.finished
         ert = estimates.expected_running_time(runs["evaluations"], runs["success"], runs["unit"])
         return Interval(ert.value) if self.doubts else ert
 
     @cached_property
     def best_f(self) -> Interval:
-        feasible = self.runs[np.isfinite(self.runs["best_f"])]
+        feasible = self.finished[np.isfinite(self.finished["best_f"])]
         found = estimates.mean(feasible["best_f"], feasible["unit"])
         return Interval(found.value) if self.doubts else found
 
@@ -141,7 +140,7 @@ class Sample(_Result):
 
     def histories(self, most: int = MOST_HISTORIES) -> Iterator[tuple[int, dict[str, np.ndarray]]]:
         """The unit and the history of the first trials of each cell, about `most` in all."""
-        units = iter(self.runs["unit"].tolist())
+        units = iter(self.finished["unit"].tolist())
         each = max(1, most // len(self.cells))
         for cell in self.cells[:most]:
             numbers = [
@@ -163,12 +162,12 @@ def sense(histories: Iterable[dict[str, np.ndarray]]) -> float:
 
 
 @dataclass(eq=False)
-class Answer(_Result):
+class SearchSample(_Result):
     """One population search, or several that are pooled."""
 
     store: Store
     settings: dict[str, Any]
-    searches: list[Search]
+    searches: list[StoredSearch]
     row: dict[str, Any]  # of the `searches` table
 
     @property
@@ -231,8 +230,8 @@ class Answer(_Result):
 
 
 def load(
-    store: Store, cells: Sequence[Cell], searches: Sequence[Search], over: Sequence[str]
-) -> tuple[list[Sample], list[Answer]]:
+    store: Store, cells: Sequence[Cell], searches: Sequence[StoredSearch], over: Sequence[str]
+) -> tuple[list[Sample], list[SearchSample]]:
     """The samples of the grid, then one near each answer; and the answers."""
     ids: dict[Any, int] = defaultdict(count().__next__)
     samples = [_sample(store, *group, ids) for group in tables.pooled(cells, _known(cells, over))]
@@ -241,7 +240,7 @@ def load(
     rows = frame.astype(object).where(frame.notna(), None).to_dict("records")
     groups = tables.pooled(searches, _known(searches, over))
     for (settings, group), row in zip(groups, rows, strict=True):
-        answers.append(Answer(store, settings, group, row))
+        answers.append(SearchSample(store, settings, group, row))
         near = [cell for search in group if (cell := _near_answer(search))]
         if len(near) == len(group):
             size = near[0].settings["population"] if len(near) == 1 else None
@@ -254,7 +253,7 @@ def _known(items: Sequence[tables.T], keys: Sequence[str]) -> list[str]:
     return [key for key in keys if any(key in item.settings for item in items)]
 
 
-def _near_answer(search: Search) -> Cell | None:
+def _near_answer(search: StoredSearch) -> Cell | None:
     size = search.result and search.result.get("population")
     above = [cell for cell in search.cells if size and cell.settings["population"] >= size]
     return max(above, key=lambda cell: cell.trials, default=None)
@@ -275,7 +274,7 @@ def _sample(store: Store, shared: dict[str, Any], cells: list[Cell], ids: dict[A
             (number, 0, spent, math.nan if best is None else best, won == 1, "max_" in stop, False)
             for number, won, spent, best, stop in done
         ]
-        part = np.array(rows + [(number, 0, 0, 0, 0, 0, True) for (number,) in failed], RUN)
+        part = np.array(rows + [(number, 0, 0, 0, 0, 0, True) for (number,) in failed], TRIAL)
         # With a new instance for each trial, the trials of one index share theirs.
         own = part["place"] * (PER_TRIAL in map(cell.settings.get, drawn))
         part["unit"] = ids[instance] * _INDICES + own

@@ -17,11 +17,10 @@ from ray.exceptions import RayError, RayTaskError
 from ray.experimental import internal_kv
 
 from eda_core import InputError
-
-from .errors import ClusterError
-from .messages import say
-from .provenance import release
-from .schedule import Batch, Died, Returned, Schedule
+from orchestration.errors import ClusterError
+from orchestration.execution.schedule import Batch, Died, Returned, Schedule
+from orchestration.messages import say
+from orchestration.provenance import release
 
 _SURVEY_SECONDS = 0.5
 # A batch that overruns by so much comes back as it is, and its rest is sent again.
@@ -46,7 +45,7 @@ def _actor_class() -> Any:
                 from orchestration.provenance import release
 
                 if (found := release()) == expected:
-                    from orchestration.worker import Worker
+                    from orchestration.execution.worker import Worker
 
                     self.worker = Worker(node, lambda: _internal_kv_put(signal, "1"))
             except ImportError as error:
@@ -114,17 +113,19 @@ class Pool:
                 slot = next(iter(slots))
                 if not (batch := schedule.take(seconds, len(self._slots), slots is self._idle)):
                     return
-                lacking = {digest: files[digest] for digest in batch.job.recipe.files - slot.files}
+                lacking = {digest: files[digest] for digest in batch.work.recipe.files - slot.files}
                 self._send(slot, batch, lacking, seconds + _SLACK_SECONDS, timeout)
 
     def _send(self, slot: _Slot, batch: Batch, files: dict[str, bytes], *limits: Any) -> None:
-        job = batch.job
+        work = batch.work
         slot.files.update(files)
         if not slot.batches:
             slot.since = time.monotonic()
         slot.batches.append(batch)
         self._sort(slot)
-        self._await(slot, slot.actor.run.remote(job.cell, job.text, batch.indices, files, *limits))
+        self._await(
+            slot, slot.actor.run.remote(work.cell, work.text, batch.indices, files, *limits)
+        )
 
     def _sort(self, slot: _Slot) -> None:
         self._idle.pop(slot, None)

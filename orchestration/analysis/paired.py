@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from .estimates import Interval, rate, unit_sums
+from orchestration.report.estimates import Interval, rate, unit_sums
 
 LEVEL = 0.05
 # With fewer, not even a clean sweep is significant.
@@ -26,7 +26,7 @@ class Comparison(NamedTuple):
 
 
 def outcomes(first: np.ndarray, second: np.ndarray, sign: float = 1.0) -> np.ndarray:
-    """For each pair of `samples.RUN` records, 1 if the first wins, -1 if the second, else 0.
+    """For each pair of `samples.TRIAL` records, 1 if the first wins, -1 if the second, else 0.
 
     Fewer evaluations to the target win. A trial that a limit cut off might have gone on to
     succeed, so it loses only to a success that came within its own length. Between two

@@ -13,11 +13,11 @@ from typing import Any
 from numba.core import event
 from threadpoolctl import threadpool_limits
 
-from .recipes import Recipe
-from .records import Failure, Trial, overtime
-from .trial import run_trial
-from .usercode import explain
-from .workspace import Workspace
+from orchestration.execution.trial import run_trial
+from orchestration.recipes import Recipe
+from orchestration.store.records import Failure, Trial, overtime
+from orchestration.usercode.references import explain
+from orchestration.usercode.workspace import Workspace
 
 # Compiled code does not see the alarm. So long after it, the process ends itself.
 GRACE_SECONDS = 1.0

@@ -7,12 +7,11 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
-from ..search import Point, SearchSettings
-from ..search.evidence import Evidence, least_rate
-from ..search.fit import WINDOW, fit_curve, points_near
-from ..search.settings import SUREST_FIT
-from ..statistics import student
-from .estimates import ENOUGH, Interval
+from orchestration.report.estimates import ENOUGH, Interval, student
+from orchestration.search import Point, SearchSettings
+from orchestration.search.evidence import Evidence, least_rate
+from orchestration.search.fit import WINDOW, fit_curve, points_near
+from orchestration.search.settings import SUREST_FIT
 
 FEWEST_SIZES = 3
 JACKKNIFE_BLOCKS = 16

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from .recipes import FORMULA
+from orchestration.recipes import FORMULA
 
 _ALWAYS = ("algorithm", "problem", "n", "population")
 _MEASURES = {

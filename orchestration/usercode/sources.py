@@ -7,10 +7,9 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from eda_core import InputError
-
-from .recipes import digest
-from .usercode import local_modules, split_reference
-from .workspace import Workspace
+from orchestration.recipes import digest
+from orchestration.usercode.references import local_modules, split_reference
+from orchestration.usercode.workspace import Workspace
 
 MAX_FILE_BYTES = 256 * 2**20
 Files = dict[str, str]  # name in a part's folder → digest

@@ -9,14 +9,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from eda_core import InputError
-
-from .config import Axis, Plain, read_yaml, shipped
-from .formulas import evaluate, is_formula
-from .home import CONF
-from .messages import unknown
-from .recipes import PER_TRIAL, SEED_SETTINGS, Part
-from .sources import Folders, Sources, find
-from .usercode import as_reference, is_reference
+from orchestration.config.definition import Axis, Plain, read_yaml, shipped
+from orchestration.config.formulas import evaluate, is_formula
+from orchestration.home import CONF
+from orchestration.messages import unknown
+from orchestration.recipes import PER_TRIAL, SEED_SETTINGS, Part
+from orchestration.usercode.references import as_reference, is_reference
+from orchestration.usercode.sources import Folders, Sources, find
 
 REQUIRED: Any = inspect.Parameter.empty
 

@@ -13,8 +13,8 @@ from importlib.machinery import all_suffixes
 from pathlib import Path
 from typing import Any
 
-from .recipes import Part, identify
-from .usercode import (
+from orchestration.recipes import Part, identify
+from orchestration.usercode.references import (
     ENTRY_MODULE,
     PRODUCT,
     WORKSPACE_PREFIX,

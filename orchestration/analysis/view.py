@@ -6,12 +6,11 @@ from functools import cached_property
 from typing import Any
 
 from eda_core import InputError
-
-from .. import tables
-from ..messages import spell
-from ..store import Cell, Search, Store
-from .labels import Names
-from .samples import REPLICATES, Answer, Sample, load, selected
+from orchestration.analysis import tables
+from orchestration.analysis.labels import Names
+from orchestration.analysis.samples import REPLICATES, Sample, SearchSample, load, selected
+from orchestration.messages import spell
+from orchestration.store import Cell, Store, StoredSearch
 
 
 @dataclass(frozen=True)
@@ -48,7 +47,7 @@ class StudyView:
         self.over = list(dict.fromkeys(over if self.scope.apart else replicates + over))
 
     @cached_property
-    def _loaded(self) -> tuple[list[Sample], list[Answer]]:
+    def _loaded(self) -> tuple[list[Sample], list[SearchSample]]:
         return load(self.store, self.cells, self.searches, self.over)
 
     @property
@@ -57,7 +56,7 @@ class StudyView:
         return self._loaded[0]
 
     @property
-    def answers(self) -> list[Answer]:
+    def answers(self) -> list[SearchSample]:
         return self._loaded[1]
 
     @cached_property
@@ -79,7 +78,7 @@ class StudyView:
         return list(longest.values())
 
 
-def _values(items: Sequence[Cell | Search]) -> dict[str, dict[Any, None]]:
+def _values(items: Sequence[Cell | StoredSearch]) -> dict[str, dict[Any, None]]:
     """Each setting's values, in order."""
     values: dict[str, dict[Any, None]] = {}
     for item in items:

@@ -9,10 +9,9 @@ import numpy as np
 
 import eda_core as eda
 from eda_core.structure.network import edge_places
-
-from .recipes import Recipe
-from .records import KEPT_TRIALS, Trial, pack_history, pack_networks
-from .workspace import Workspace
+from orchestration.recipes import Recipe
+from orchestration.store.records import KEPT_TRIALS, Trial, pack_history, pack_networks
+from orchestration.usercode.workspace import Workspace
 
 
 def run_trial(workspace: Workspace, recipe: Recipe, index: int, node: str) -> tuple[Trial, Any]:

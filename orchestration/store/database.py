@@ -13,13 +13,12 @@ from typing import Any, Self
 from filelock import FileLock, Timeout
 
 from eda_core import InputError
-
-from .errors import StoreError
-from .home import eda_home
-from .messages import say, unknown
-from .recipes import Recipe, identify, sized
-from .records import KEPT_TRIALS, Failure, Trial
-from .workspace import Workspace
+from orchestration.errors import StoreError
+from orchestration.home import eda_home
+from orchestration.messages import say, unknown
+from orchestration.recipes import Recipe, identify, sized
+from orchestration.store.records import KEPT_TRIALS, Failure, Trial
+from orchestration.usercode.workspace import Workspace
 
 FORMAT_VERSION = 1
 _LOCK_SECONDS = 600
@@ -61,7 +60,7 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Search:
+class StoredSearch:
     hash: str
     settings: dict[str, Any]
     result: dict[str, Any] | None  # None until the search ends
@@ -158,7 +157,7 @@ class Store:
             for key, hash_, settings, trials, revision, recipe in rows
         ]
 
-    def searches(self, study: str) -> list[Search]:
+    def searches(self, study: str) -> list[StoredSearch]:
         rows = self._db.execute(
             "SELECT hash, settings, result FROM entries JOIN searches ON search = hash "
             "WHERE study = ? ORDER BY position",
@@ -176,7 +175,7 @@ class Store:
                 Cell(key, hash_, sized(settings, population), trials, revision, search, recipe)
                 for key, hash_, population, trials, revision, recipe in probes
             ]
-            searches.append(Search(search, settings, result and json.loads(result), cells))
+            searches.append(StoredSearch(search, settings, result and json.loads(result), cells))
         return searches
 
     def all_cells(self, study: str) -> list[Cell]:

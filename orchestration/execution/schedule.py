@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from .recipes import Recipe
+from orchestration.recipes import Recipe
 
 # A cell is given up after so many failed attempts without one finished trial.
 GIVE_UP_AFTER = 10
@@ -17,7 +17,7 @@ MAX_BATCH = 5000
 
 
 @dataclass(eq=False)
-class Job:
+class CellWork:
     """The work on one cell, which a grid and several searches may share."""
 
     cell: int
@@ -51,7 +51,7 @@ class Job:
 
 
 class Batch(NamedTuple):
-    job: Job
+    work: CellWork
     indices: range
     seconds: float  # expected; infinite if unknown
     alone: bool  # A suspect has its actor to itself, so that a death can be laid at its door.
@@ -74,31 +74,31 @@ class Schedule:
     """Cells run one after another, so actors reuse what they have built; searches go first."""
 
     def __init__(self) -> None:
-        self._queue: deque[Job] = deque()
-        self._queued: set[Job] = set()
-        self.waiting = 0  # trials, in all queued jobs
+        self._queue: deque[CellWork] = deque()
+        self._queued: set[CellWork] = set()
+        self.waiting = 0  # trials, of all queued cells
         self.running = 0
 
-    def add(self, job: Job, indices: Iterable[range], urgent: bool = False) -> None:
-        """Urgent trials go before the job's others, and the job before other jobs."""
+    def add(self, work: CellWork, indices: Iterable[range], urgent: bool = False) -> None:
+        """Urgent trials go before the cell's others, and the cell before other cells."""
         ranges = [each for each in indices if each]
         if urgent:
-            job.waiting.extendleft(reversed(ranges))
+            work.waiting.extendleft(reversed(ranges))
         else:
-            job.waiting.extend(ranges)
-        if job in self._queued:
+            work.waiting.extend(ranges)
+        if work in self._queued:
             self.waiting += sum(map(len, ranges))
-            if job.given_up:
-                self._drop(job)
-        elif job.waiting and not job.given_up:
-            self._queued.add(job)
-            self.waiting += job.unrun
-            (self._queue.appendleft if urgent else self._queue.append)(job)
+            if work.given_up:
+                self._drop(work)
+        elif work.waiting and not work.given_up:
+            self._queued.add(work)
+            self.waiting += work.unrun
+            (self._queue.appendleft if urgent else self._queue.append)(work)
 
-    def _drop(self, job: Job) -> None:
-        self._queue.remove(job)
-        self._queued.remove(job)
-        self.waiting -= job.unrun
+    def _drop(self, work: CellWork) -> None:
+        self._queue.remove(work)
+        self._queued.remove(work)
+        self.waiting -= work.unrun
 
     def take(self, seconds: float, workers: int, idle: bool) -> Batch | None:
         """About `seconds` of work, or less where little is left for so many `workers`.
@@ -107,35 +107,35 @@ class Schedule:
         """
         if not self._queue:
             return None
-        job = self._queue[0]
-        first = job.waiting[0]
-        alone = first.start in job.deaths
+        work = self._queue[0]
+        first = work.waiting[0]
+        alone = first.start in work.deaths
         if not idle and (alone or self.waiting <= workers):
             return None
         size = 1
-        if job.seconds and not alone:
+        if work.seconds and not alone:
             share = math.ceil(self.waiting / workers)
-            size = max(1, min(int(seconds / job.seconds), share, MAX_BATCH))
+            size = max(1, min(int(seconds / work.seconds), share, MAX_BATCH))
         taken, rest = first[:size], first[size:]
-        job.waiting.popleft()
+        work.waiting.popleft()
         if rest:
-            job.waiting.appendleft(rest)
-        job.running += len(taken)
+            work.waiting.appendleft(rest)
+        work.running += len(taken)
         self.running += len(taken)
         self.waiting -= len(taken)
-        if not job.waiting:
-            self._drop(job)
-        return Batch(job, taken, len(taken) * (job.seconds or math.inf), alone)
+        if not work.waiting:
+            self._drop(work)
+        return Batch(work, taken, len(taken) * (work.seconds or math.inf), alone)
 
     def returned(self, batch: Batch, finished: int, errors: Sequence[str], seconds: float) -> None:
         """A batch came back. Its trials after the finished and the failed ones did not start."""
-        job, count = batch.job, finished + len(errors)
-        job.finished += finished
-        job.failed += len(errors)
-        job.bad_attempts += len(errors)
-        job.error = job.error or (errors[0] if errors else "")
+        work, count = batch.work, finished + len(errors)
+        work.finished += finished
+        work.failed += len(errors)
+        work.bad_attempts += len(errors)
+        work.error = work.error or (errors[0] if errors else "")
         if count:
-            job.seconds = max(seconds / count, 1e-6)
+            work.seconds = max(seconds / count, 1e-6)
         self._put_back(batch, [batch.indices[count:]])
 
     def died(self, batch: Batch, late: bool = False) -> bool:
@@ -144,20 +144,20 @@ class Schedule:
         Otherwise each of its trials runs again alone, which finds a guilty one in one more death.
         A trial that was `late`, past the time limit, needs no third try.
         """
-        job = batch.job
-        job.bad_attempts += batch.alone
+        work = batch.work
+        work.bad_attempts += batch.alone
         for index in batch.indices:
-            job.deaths[index] = job.deaths.get(index, 0) + 1
+            work.deaths[index] = work.deaths.get(index, 0) + 1
         # Only the first crash of a cell gets the benefit of the doubt twice.
-        if batch.alone and (late or job.deaths[batch.indices.start] >= DEATHS - bool(job.failed)):
+        if batch.alone and (late or work.deaths[batch.indices.start] >= DEATHS - bool(work.failed)):
             return True
         self._put_back(batch, [batch.indices])
         return False
 
     def _put_back(self, batch: Batch, indices: list[range]) -> None:
-        batch.job.running -= len(batch.indices)
+        batch.work.running -= len(batch.indices)
         self.running -= len(batch.indices)
-        self.add(batch.job, indices, urgent=True)
+        self.add(batch.work, indices, urgent=True)
 
 
 def gaps(numbers: range, present: Iterable[int]) -> list[range]:

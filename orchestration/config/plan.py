@@ -10,16 +10,15 @@ from typing import Any, NamedTuple
 import eda_core as eda
 from eda_core.problems.function import as_problem
 from eda_core.settings import Count, Natural, checked
-
-from .catalog import Catalog, Choice, Setting
-from .config import Definition, Plain
-from .grids import SHARED, Grid, grids_of
-from .messages import spell
-from .recipes import FORMULA, Part, Recipe, identify
-from .search import SearchSettings
-from .sources import Files, Sources
-from .store import Entry
-from .usercode import explain, is_reference
+from orchestration.config.catalog import Catalog, Choice, Setting
+from orchestration.config.definition import Definition, Plain
+from orchestration.config.grids import SHARED, Grid, grids_of
+from orchestration.messages import spell
+from orchestration.recipes import FORMULA, Part, Recipe, identify
+from orchestration.search import SearchSettings
+from orchestration.store import Entry
+from orchestration.usercode.references import explain, is_reference
+from orchestration.usercode.sources import Files, Sources
 
 MAX_TRIALS = 100_000_000
 

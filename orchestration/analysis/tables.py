@@ -8,12 +8,11 @@ import numpy as np
 import pandas as pd
 
 from eda_core import InputError
-
-from .messages import unknown
-from .recipes import FORMULA, trial_name
-from .records import bit_string, unpack_history
-from .statistics import geometric_interval, pooled_interval
-from .store import Cell, Search, Store
+from orchestration.messages import unknown
+from orchestration.recipes import FORMULA, trial_name
+from orchestration.report.estimates import geometric_interval, pooled_interval
+from orchestration.store import Cell, Store, StoredSearch
+from orchestration.store.records import bit_string, unpack_history
 
 TABLES = ("cells", "trials", "generations", "searches")
 _OUTCOME = ("success", "best_f", "evaluations", "partial_evaluations", "seconds", "stop")
@@ -23,7 +22,7 @@ _TRIAL = (
 )
 _SPREAD = ("mean", "std", "q25", "median", "q75")
 _ANSWER = ("n95", "n95_low", "n95_high", "population", "evaluations")
-T = TypeVar("T", Cell, Search)
+T = TypeVar("T", Cell, StoredSearch)
 
 
 def table(store: Store, study: str, name: str = "cells", over: Sequence[str] = ()) -> pd.DataFrame:
@@ -197,7 +196,7 @@ def mean_history(store: Store, *cells: Cell) -> pd.DataFrame:
     return means.reset_index()
 
 
-def searches_frame(searches: Sequence[Search], over: Sequence[str] = ()) -> pd.DataFrame:
+def searches_frame(searches: Sequence[StoredSearch], over: Sequence[str] = ()) -> pd.DataFrame:
     groups = pooled(searches, over)
     rows = [
         _pooled_answer(group) if over else search_summary(group[0]) | {"search": group[0].hash}
@@ -210,7 +209,7 @@ def searches_frame(searches: Sequence[Search], over: Sequence[str] = ()) -> pd.D
     return pd.concat([settings, frame_of(rows) if rows else empty], axis=1)
 
 
-def search_summary(search: Search) -> dict[str, Any]:
+def search_summary(search: StoredSearch) -> dict[str, Any]:
     """`evaluations` are those at `population`: N95, or the size that needs the fewest."""
     result = search.result or {
         "status": "unfinished",
@@ -219,7 +218,7 @@ def search_summary(search: Search) -> dict[str, Any]:
     return {key: result.get(key) for key in (*_ANSWER, "trials", "status", "message")}
 
 
-def _pooled_answer(searches: Sequence[Search]) -> dict[str, Any]:
+def _pooled_answer(searches: Sequence[StoredSearch]) -> dict[str, Any]:
     answers = [search_summary(search) for search in searches]
     if len(answers) == 1:
         return answers[0] | {"pooled": 1}

@@ -7,13 +7,20 @@ from dataclasses import dataclass
 from typing import Any
 
 from eda_core import InputError
-
-from .catalog import REQUIRED, Catalog, Choice, Setting, file_names, settings_of
-from .config import DATA_FILES, GROUPS, STUDY_KEYS, Axis, Block, Definition, Plain
-from .messages import unknown
-from .overrides import MAX_CELLS
-from .search import SearchSettings
-from .sources import Sources
+from orchestration.config.catalog import REQUIRED, Catalog, Choice, Setting, file_names, settings_of
+from orchestration.config.definition import (
+    DATA_FILES,
+    GROUPS,
+    STUDY_KEYS,
+    Axis,
+    Block,
+    Definition,
+    Plain,
+)
+from orchestration.config.overrides import MAX_CELLS
+from orchestration.messages import unknown
+from orchestration.search import SearchSettings
+from orchestration.usercode.sources import Sources
 
 WHOLE = Setting(None, frozenset({"int"}))
 # The settings that every cell has, whatever its algorithm and problem.

@@ -13,10 +13,9 @@ from omegaconf.errors import OmegaConfBaseException
 
 from eda_core import InputError
 from eda_core.settings import checked
-
-from .home import CONF
-from .messages import unknown
-from .overrides import is_sweep, parse_override, parse_values
+from orchestration.config.overrides import is_sweep, parse_override, parse_values
+from orchestration.home import CONF
+from orchestration.messages import unknown
 
 Plain = bool | int | float | str | None
 GROUPS = ("algorithm", "problem")

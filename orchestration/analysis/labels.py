@@ -5,12 +5,12 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any, TypeVar
 
-from ..display import narrowed
-from ..store import Cell
-from ..tables import frame_of
-from .samples import NEAR_ANSWER, Answer, Sample, as_given
+from orchestration.analysis.samples import NEAR_ANSWER, Sample, SearchSample, as_given
+from orchestration.analysis.tables import frame_of
+from orchestration.output.display import narrowed
+from orchestration.store import Cell
 
-Item = TypeVar("Item", Sample, Answer)
+Item = TypeVar("Item", Sample, SearchSample)
 T = TypeVar("T")
 
 _SYMBOLS = {
@@ -67,7 +67,7 @@ def is_number(value: Any) -> bool:
 class Names:
     """Names results by the settings that tell them apart within one study."""
 
-    def __init__(self, items: Sequence[Sample | Answer]) -> None:
+    def __init__(self, items: Sequence[Sample | SearchSample]) -> None:
         settings = frame_of([item.given for item in items])
         self.keys: list[str] = list(narrowed(settings, "plan")) if items else []
         # That τ varies for UMDA is no reason to write it after every other algorithm.
@@ -91,7 +91,7 @@ class Names:
                     own = target.lower() == name.replace("_", "") and name != "function"
                     self.spelling[name] = target if own else name
 
-    def of(self, item: Sample | Answer | Cell, wanted: Callable[[str], bool]) -> str:
+    def of(self, item: Sample | SearchSample | Cell, wanted: Callable[[str], bool]) -> str:
         """Such as "LFDA, α = 0.25"."""
         given = as_given(item.settings) if isinstance(item, Cell) else dict(item.given)
         parts = []

@@ -7,15 +7,15 @@ from typing import TYPE_CHECKING, Any
 
 from tqdm import tqdm
 
-from .plan import Plan
-from .recipes import Recipe, sized
-from .records import Failure, Trial, overtime
-from .schedule import Died, Job, Returned, Schedule, gaps
-from .search import Search
-from .store import Store
+from orchestration.config.plan import Plan
+from orchestration.execution.schedule import CellWork, Died, Returned, Schedule, gaps
+from orchestration.recipes import Recipe, sized
+from orchestration.search import Search
+from orchestration.store import Store
+from orchestration.store.records import Failure, Trial, overtime
 
 if TYPE_CHECKING:
-    from .pool import Pool
+    from orchestration.execution.pool import Pool
 
 _WRITE_SECONDS = 0.25
 _CRASH = (
@@ -34,7 +34,7 @@ class _Searching:
     settings: dict[str, Any]
     machine: Search
     asked: dict[int, int] = field(default_factory=dict)  # size → trials so far
-    jobs: dict[int, Job] = field(default_factory=dict)  # of the current round
+    works: dict[int, CellWork] = field(default_factory=dict)  # of the current round
 
 
 class Driver:
@@ -43,11 +43,11 @@ class Driver:
     def __init__(self, store: Store, plan: Plan) -> None:
         self.store, self.plan = store, plan
         self.schedule = Schedule()
-        self.jobs: dict[str, Job] = {}
+        self.works: dict[str, CellWork] = {}
         self.ran = self.reused = self.failed = 0
         self._trials: list[tuple[Any, ...]] = []
         self._failures: list[tuple[Any, ...]] = []
-        self._watching: dict[Job, dict[_Searching, None]] = {}
+        self._watching: dict[CellWork, dict[_Searching, None]] = {}
 
         searches = {}
         for entry in plan.entries:
@@ -67,25 +67,25 @@ class Driver:
 
     def _want(
         self, recipe: Recipe, settings: dict[str, Any], trials: int, urgent: bool = False
-    ) -> Job:
+    ) -> CellWork:
         """See to it that a cell's first `trials` trials exist."""
-        if recipe.hash not in self.jobs:
-            self.jobs[recipe.hash] = Job(self.store.cell_id(recipe), recipe, settings)
-        job = self.jobs[recipe.hash]
-        if new := range(job.wanted, trials):
-            job.wanted = trials
-            stored = self.store.count(job.cell, new)
-            job.finished += stored
+        if recipe.hash not in self.works:
+            self.works[recipe.hash] = CellWork(self.store.cell_id(recipe), recipe, settings)
+        work = self.works[recipe.hash]
+        if new := range(work.wanted, trials):
+            work.wanted = trials
+            stored = self.store.count(work.cell, new)
+            work.finished += stored
             self.reused += stored
             if stored < len(new):
-                done, failed = (self._numbers(job, new, table) for table in ("trials", "failures"))
+                done, failed = (self._numbers(work, new, table) for table in ("trials", "failures"))
                 # Untried ones first: a cell that was given up gets a fair new chance.
                 missing = gaps(new, sorted({*done, *failed})) + [range(i, i + 1) for i in failed]
-                self.schedule.add(job, missing, urgent)
-        return job
+                self.schedule.add(work, missing, urgent)
+        return work
 
-    def _numbers(self, job: Job, among: range, table: str) -> list[int]:
-        return [number for (number,) in self.store.columns(job.cell, among, ["number"], table)]
+    def _numbers(self, work: CellWork, among: range, table: str) -> list[int]:
+        return [number for (number,) in self.store.columns(work.cell, among, ["number"], table)]
 
     def _advance(self, search: _Searching) -> None:
         """Take a search through every round that the store can answer."""
@@ -95,25 +95,25 @@ class Driver:
                 if search.asked.get(size) != indices.stop:
                     search.asked[size] = indices.stop
                     recipe = replace(search.recipe, population=size)
-                    job = self._want(recipe, sized(search.settings, size), indices.stop, True)
-                    search.jobs[size] = job
-            jobs = [search.jobs[size] for size in machine.requests]
-            if unsettled := [job for job in jobs if not job.settled]:
+                    work = self._want(recipe, sized(search.settings, size), indices.stop, True)
+                    search.works[size] = work
+            works = [search.works[size] for size in machine.requests]
+            if unsettled := [work for work in works if not work.settled]:
                 self._watching.setdefault(unsettled[0], {})[search] = None
                 break
             self.write()
             machine.tell(
                 {
-                    size: self._outcomes(search.jobs[size], indices)
+                    size: self._outcomes(search.works[size], indices)
                     for size, indices in machine.requests.items()
                 }
             )
-        probes = [(search.jobs[size].recipe, trials) for size, trials in search.asked.items()]
+        probes = [(search.works[size].recipe, trials) for size, trials in search.asked.items()]
         answer = asdict(machine.answer) if machine.answer else None
         self.store.save_search(search.hash, probes, answer)
 
-    def _outcomes(self, job: Job, indices: range) -> list[tuple[bool | None, int]]:
-        rows = self.store.columns(job.cell, indices, ["number", "success", "evaluations"])
+    def _outcomes(self, work: CellWork, indices: range) -> list[tuple[bool | None, int]]:
+        rows = self.store.columns(work.cell, indices, ["number", "success", "evaluations"])
         known = {number: (bool(success), evaluations) for number, success, evaluations in rows}
         return [known.get(index, (None, 0)) for index in indices]
 
@@ -135,8 +135,8 @@ class Driver:
                 pool.feed(self.schedule, self.plan.sources.contents, self.plan.definition.timeout)
                 for event in pool.collect(_WRITE_SECONDS):
                     self._died(event) if isinstance(event, Died) else self._returned(event)
-                    if event.batch.job.settled:
-                        for search in self._watching.pop(event.batch.job, ()):
+                    if event.batch.work.settled:
+                        for search in self._watching.pop(event.batch.work, ()):
                             self._advance(search)
                 if time.monotonic() - written >= _WRITE_SECONDS or not self.has_work:
                     self.write()
@@ -165,9 +165,11 @@ class Driver:
         if timeout and late:
             error = overtime(timeout)
         if self.schedule.died(batch, late):
-            job, index = batch.job, batch.indices.start
-            failure = Failure(index, job.recipe.trial_seed(index), event.seconds, event.node, error)
-            self._returned(Returned(batch, [], [(job.cell, *failure)]))
+            work, index = batch.work, batch.indices.start
+            failure = Failure(
+                index, work.recipe.trial_seed(index), event.seconds, event.node, error
+            )
+            self._returned(Returned(batch, [], [(work.cell, *failure)]))
 
     def write(self) -> None:
         if self._trials or self._failures:

@@ -14,8 +14,7 @@ from types import ModuleType
 from typing import Any
 
 from eda_core import InputError
-
-from .messages import unknown
+from orchestration.messages import unknown
 
 # A user's file is loaded as a package of this name, so that a file called random.py hides
 # nothing and `from . import helper` works.

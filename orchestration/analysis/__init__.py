@@ -1,0 +1,1 @@
+"""Every statistic, once: for tables, MLflow, reports and verdicts."""

@@ -1,0 +1,1 @@
+"""Running trials: the driver, its schedule, the actors and the cluster."""
