@@ -1,6 +1,7 @@
 """Checks that every algorithm and problem passes, yours too. Each raises AssertionError."""
 
 import contextlib
+import dataclasses
 import math
 from collections.abc import Callable
 from typing import Any
@@ -8,13 +9,15 @@ from typing import Any
 import numpy as np
 
 from eda_core.algorithms.base import Algorithm
-from eda_core.algorithms.factorized import UMDA
+from eda_core.algorithms.factorized import UMDA, FactorizedEDA
+from eda_core.algorithms.generational import EDA
 from eda_core.errors import InputError
 from eda_core.loop import Optimizer, optimize
 from eda_core.problems.additive import ADF
 from eda_core.problems.base import Problem
 from eda_core.problems.blocks import Plateau
 from eda_core.problems.function import Function
+from eda_core.problems.nk import NK
 from eda_core.result import Result
 
 ENUMERATED_BITS = 16
@@ -29,6 +32,22 @@ AWKWARD_TABLES = {
     "huge": [1e14, 2e14, 2e14, 3e14],
     "tiny": [1e-16, 2e-16, 2e-16, 3e-16],
     "partly infeasible": [-math.inf, 1.0, 1.0, 2.0],
+}
+# For each setting of a base class: two values that must give different runs, and what they need.
+BASE_SETTINGS: dict[type, list[tuple[str, Any, Any, dict[str, Any]]]] = {
+    Algorithm: [("local_search", "none", "kernighan_lin", {})],
+    EDA: [
+        ("selection", "truncation", "tournament", {}),
+        ("tau", 0.2, 0.9, {"selected": None}),
+        ("selected", 3, 9, {}),
+        ("tournament_size", 1, 9, {"selection": "tournament"}),
+        ("delta_beta", 0.01, 100.0, {"selection": "boltzmann"}),
+        ("delta_beta_scale", 0.01, 10.0, {"selection": "boltzmann", "delta_beta": None}),
+        ("replacement", "elitist", "rtr", {}),
+        ("elite", 0, 3, {"replacement": "elitist"}),
+        ("window", 1, 9, {"replacement": "rtr"}),
+    ],
+    FactorizedEDA: [("prior", 0.0, 50.0, {}), ("margin", 0.0, 0.49, {})],
 }
 
 
@@ -67,10 +86,29 @@ def check_run(algorithm: Algorithm, problem: Problem, population: int = 100) -> 
 
 
 def check_algorithm(algorithm: Algorithm, population: int = 100) -> None:
-    """`check_run`, awkward fitness values, and no gain or loss from shuffling."""
+    """`check_run`, awkward fitness values, inherited settings, and no gain from shuffling."""
     check_run(algorithm, Plateau(12, shuffle=0), population)
     _check_awkward_fitness(algorithm, population)
+    _check_base_settings(algorithm, population)
     _check_shuffling(algorithm, population)
+
+
+def _check_base_settings(algorithm: Algorithm, population: int) -> None:
+    problem = NK(16)
+
+    def outcome(settings: dict[str, Any]) -> str:
+        changed = dataclasses.replace(algorithm, **settings)
+        sizes = _sizes(algorithm, population)
+        limits = {"max_generations": 4, "max_evaluations": 2000 + 5 * population}
+        result = optimize(problem, changed, **sizes | limits, target=1e300)
+        # An exact answer leaves a setting nothing to change.
+        return repr(settings) if result.stop == "proven" else _outcome(result)
+
+    for base, settings in BASE_SETTINGS.items():
+        for name, one, other, needs in settings if isinstance(algorithm, base) else ():
+            with contextlib.suppress(InputError):
+                differ = outcome(needs | {name: one}) != outcome(needs | {name: other})
+                _require(differ, f"The setting {name} is applied or refused.")
 
 
 def _check_awkward_fitness(algorithm: Algorithm, population: int) -> None:

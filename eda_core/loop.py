@@ -57,6 +57,8 @@ class Optimizer:
             raise InputError("Give either n, with minimize if need be, or a problem.")
         self.problem = problem = as_problem(problem)
         self.algorithm = algorithm = _checked_algorithm(algorithm)
+        if algorithm.local_search != "none":
+            algorithm.check_local_search(problem)
         algorithm.check(problem)
         population = _checked_population(algorithm, problem, population)
         self._run = run = Run(problem, population, checked("seed", seed, Natural))
@@ -69,10 +71,12 @@ class Optimizer:
             run.max_evaluations = checked("max_evaluations", max_evaluations, Count)
         if max_seconds is not None:
             max_seconds = checked("max_seconds", max_seconds, Positive)
+        self.default_limit: int | None = None  # On generations, where the user has set no limit.
         if max_generations is not None:
             run.max_generations = checked("max_generations", max_generations, Natural)
         elif max_evaluations is None and max_seconds is None:
-            run.max_generations = algorithm.default_max_generations or math.inf
+            self.default_limit = algorithm.default_max_generations
+            run.max_generations = self.default_limit or math.inf
         self._max_seconds = max_seconds
         self._callback = callback
 
@@ -84,6 +88,7 @@ class Optimizer:
         self._unrecorded: list[Floats] = []
         self._history: list[dict[str, float]] = []
         self._networks: list[Graph | None] = []
+        self._improvements: list[Floats] = []  # Blocks of rows (evaluation, score).
 
     @property
     def done(self) -> bool:
@@ -136,16 +141,25 @@ class Optimizer:
         if run.best_x is None:
             raise InputError("There is no result yet: no string has been given a value.")
         best_f = self.problem.value_of(run.best_score)
+        self._note_noisy_best()
+        self._improvements = [np.concatenate(self._improvements)]
+        improvements = self._improvements[0].copy()
+        improvements[:, 1] = self.problem.values_of(improvements[:, 1])
         return Result(
             best_x=run.best_x.copy(),
             best_f=best_f,
             feasible=math.isfinite(best_f),
             success=None if self.target is None else run.best_score >= run.goal,
+            target=self.target,
             evaluations=run.evaluations,
             evaluations_to_best=run.evaluations_to_best,
             partial_evaluations=run.partial_evaluations,
             generations=max(len(self._history) - 1, 0),
             stop=self.stop,
+            read_sub_functions=run.structure is self.problem
+            and bool(run.partial_evaluations or run.proven),
+            shared_start=run.shared_start,
+            improvements=improvements,
             history=self._history,
             networks=self._networks,
             model=run.model,
@@ -179,10 +193,32 @@ class Optimizer:
                 scores = scores[: best + 1]
             score = float(scores[best])
             if score > run.best_score + self.problem.tolerance or reached or run.best_x is None:
+                self._note_improvements(scores[: best + 1])
                 run.best_score, run.best_x = score, batch.row(best)
                 run.evaluations_to_best = run.evaluations + best + 1
         run.evaluations += len(scores)
         self._unrecorded.append(scores)
+
+    def _note_improvements(self, scores: Floats) -> None:
+        run = self._run
+        if not run.evaluations and len(scores) > 1 and scores[0] == -math.inf:
+            self._improvements.append(np.array([[1, -math.inf]]))  # Evaluation 1 always has a row.
+        self._improvements.append(
+            kernels.selection.improvements(
+                np.ascontiguousarray(scores),
+                run.best_score,
+                self.problem.tolerance,
+                run.evaluations,
+            )
+        )
+
+    def _note_noisy_best(self) -> None:
+        """Under noise the algorithm keeps the best, and its estimate may also fall."""
+        run = self._run
+        if run.noisy and (
+            not self._improvements or self._improvements[-1][-1, 1] != run.best_score
+        ):
+            self._improvements.append(np.array([[run.evaluations, run.best_score]]))
 
     def _advance(self, scores: Any) -> None:
         """Drive the algorithm to its next batch, or to a stop."""
@@ -224,6 +260,7 @@ class Optimizer:
 
     def _record(self, scores: Floats) -> None:
         run, problem = self._run, self.problem
+        self._note_noisy_best()
         mean, deviation = kernels.selection.mean_and_deviation(
             np.ascontiguousarray(scores, np.float64), problem.infeasible_score
         )

@@ -151,9 +151,8 @@ def _report(driver: Driver) -> None:
     for work in driver.works.values():
         if work.failed:
             left = f" The cell was given up, with {work.unrun:,} not run." if work.unrun else ""
-            failures.append(
-                f"{brief(work.settings)}: {counted(work.failed, 'trial')} failed.{left} {work.error}"
-            )
+            failed = counted(work.failed, "trial")
+            failures.append(f"{brief(work.settings)}: {failed} failed.{left} {work.error}")
     _list(failures)
     answers = [(search.settings, search.machine.answer) for search in driver.searches]
     _list([f"{brief(s)}: {a.message}" for s, a in answers if a and a.status != "found"])

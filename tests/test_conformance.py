@@ -81,3 +81,52 @@ def test_the_checks_catch_a_global_generator_and_a_liking_for_ones():
 def test_the_checks_catch_a_wrong_optimum():
     with pytest.raises(AssertionError, match="stated optimum"):
         check_problem(eda.Function(sum, 10, optimum=9))
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Restarts(eda.Algorithm):
+    def check(self, problem):
+        """As the docs show it, with no call of the base's."""
+
+    def search(self, run):
+        while True:
+            rows = run.random.integers(2, run.population * run.problem.n).reshape(-1, run.problem.n)
+            if self.applies_local_search:
+                yield from self.evaluated(run, rows)
+            else:
+                yield rows
+
+
+class Climbing(Restarts):
+    applies_local_search = True
+
+
+def test_local_search_is_applied_or_refused():
+    def run(kind, problem):
+        return eda.optimize(problem, kind(local_search="bitflip"), population=2, max_evaluations=2)
+
+    assert run(Climbing, eda.problems.OneMax(60)).best_f == 60
+    with pytest.raises(eda.Unsuitable, match="applies no local search"):
+        run(Restarts, eda.problems.OneMax(60))
+    with pytest.raises(eda.Unsuitable, match="black box"):
+        run(Climbing, eda.Function(sum, 60))
+
+
+def test_the_checks_catch_an_ignored_base_setting():
+    class Boasts(Restarts):
+        applies_local_search = True
+
+        def evaluated(self, run, strings):
+            return strings, (yield strings)
+
+    class Truncates(eda.UMDA):
+        def select(self, run, scores):
+            return scores.argsort(kind="stable")[-self.selected_count(len(scores)) :]
+
+    class NoPrior(eda.UMDA):
+        def model(self, run, selected, scores):
+            return eda.UMDA(margin=self.margin).model(run, selected, scores)
+
+    for kind, name in (Boasts, "local_search"), (Truncates, "selection"), (NoPrior, "prior"):
+        with pytest.raises(AssertionError, match=f"setting {name} is applied"):
+            check_algorithm(kind())

@@ -17,6 +17,8 @@ FLAT_GENERATIONS = 10  # After so many in a row with one value, at 1,000 times t
 class Annealed(Tracking):
     """A subclass defines `prepare` and `model`."""
 
+    applies_local_search = True
+
     delta_beta: Positive | None = None
     delta_beta_scale: Positive = 1.0
 

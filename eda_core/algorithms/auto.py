@@ -35,6 +35,7 @@ class Auto(Algorithm):
     needs_population = False
     default_max_generations = None
     interruptible = True
+    applies_local_search = True
 
     def search(self, run: Run) -> Steps[str]:
         if run.structure:

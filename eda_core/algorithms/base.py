@@ -9,6 +9,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
 import numpy as np
 
 from eda_core.arrays import Floats, Ints
+from eda_core.errors import Unsuitable
 from eda_core.local_search import improve
 from eda_core.models.base import Model
 from eda_core.problems.additive import ADF, require_additive
@@ -47,6 +48,7 @@ class Run:
         # One noisy value proves nothing, so while this is set the algorithm keeps the best itself.
         self.noisy = False
         self.proven = False  # Set before yielding a string that is known to be optimal.
+        self.shared_start = False  # Whether it has taken `first_population`.
 
         # The loop writes these.
         self.generation = 0
@@ -61,6 +63,7 @@ class Run:
 
     def first_population(self) -> Strings:
         """Uniform strings, the same for every algorithm, so that comparisons are paired."""
+        self.shared_start = True
         return Strings.uniform(self.problem.n, self.population, Random(self.seed, "generation 0"))
 
 
@@ -73,16 +76,36 @@ class Algorithm(ABC):
     default_max_generations: ClassVar[int | None] = 1000
     # Whether `optimize` answers Ctrl-C with the best string so far.
     interruptible: ClassVar[bool] = False
+    # Whether `search` sends its strings through `evaluated`. Each class with a search says so anew.
+    applies_local_search: ClassVar[bool] = False
 
     local_search: Literal["none", "bitflip", "kernighan_lin"] = "none"
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        if "search" in vars(cls) and "applies_local_search" not in vars(cls):
+            cls.applies_local_search = False
 
     def __post_init__(self) -> None:
         check_fields(self)
 
-    def check(self, problem: Problem) -> None:
+    def check(self, problem: Problem) -> None:  # noqa: B027
         """Raise `Unsuitable` if the algorithm cannot take the problem."""
-        if self.local_search != "none":
+
+    def check_local_search(self, problem: Problem) -> None:
+        """Raise `Unsuitable` if the `local_search` that is set would have no effect."""
+        if not self.applies_local_search:
+            raise Unsuitable(
+                f"{type(self).__name__} has a search of its own, which applies no local search. "
+                "Leave local_search out, or get scores by `strings, scores = yield from "
+                "self.evaluated(run, strings)` and set `applies_local_search = True` in the class."
+            )
+        if not self.finds_structure(problem):
             require_additive(problem, "Local search")
+
+    def finds_structure(self, problem: Problem) -> bool:
+        """Whether the search finds the sub-functions before its first generation."""
+        return False
 
     def check_population(self, problem: Problem, population: int) -> None:  # noqa: B027
         """Raise `InputError` if the settings do not fit a population of this size."""
@@ -91,8 +114,9 @@ class Algorithm(ABC):
     def search(self, run: Run) -> Steps[str]:
         """Yield batches and generations. To end before the loop does, return the reason."""
 
-    def evaluated(self, run: Run, strings: Strings) -> Steps[tuple[Strings, Floats]]:
+    def evaluated(self, run: Run, strings: Strings | np.ndarray) -> Steps[tuple[Strings, Floats]]:
         """The strings after repair and local search, with their scores."""
+        strings = strings if isinstance(strings, Strings) else Strings.pack(strings)
         strings = run.problem.repair(strings, run.random)
         if self.local_search != "none" and run.structure:
             strings, work = improve(run.structure, strings, self.local_search, run.random)

@@ -118,6 +118,7 @@ class IsDEUM(DEUM):
     """DEUM with interactions, sampled by Markov chains. A subclass defines their `betas`."""
 
     sampler: ClassVar[Sampler]
+    applies_local_search = True
 
     tau: Share = 1.0
     graph: Literal["auto", "problem", "probing", "learned"] = "auto"
@@ -137,8 +138,9 @@ class IsDEUM(DEUM):
             require_additive(problem, "Is-DEUM with graph=problem").derived(_cliques_of, self.order)
             return
         require_learnable(problem.n)
-        if self.graph == "learned":
-            super().check(problem)
+
+    def finds_structure(self, problem: Problem) -> bool:
+        return self.source(problem) == "probing"
 
     def least_cliques(self, problem: Problem) -> int:
         if isinstance(problem, ADF) and self.source(problem) == "problem":
@@ -146,7 +148,7 @@ class IsDEUM(DEUM):
         return problem.n
 
     def search(self, run: Run) -> Steps[str]:
-        if self.source(run.problem) == "probing":
+        if self.finds_structure(run.problem):
             from eda_core.structure.probing import probe
 
             run.structure = yield from probe(run)

@@ -4,6 +4,8 @@ import dataclasses
 from abc import abstractmethod
 from typing import Annotated
 
+import numpy as np
+
 from eda_core.algorithms.base import Algorithm, Run, Steps
 from eda_core.algorithms.generational import EDA
 from eda_core.arrays import Floats
@@ -21,7 +23,7 @@ class Tracking(Algorithm):
 
     track_probabilities: bool = False
 
-    def evaluated(self, run: Run, strings: Strings) -> Steps[tuple[Strings, Floats]]:
+    def evaluated(self, run: Run, strings: Strings | np.ndarray) -> Steps[tuple[Strings, Floats]]:
         if self.track_probabilities and run.model:
             from eda_core.inference.probabilities import probability_notes
 

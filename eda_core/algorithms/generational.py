@@ -24,6 +24,8 @@ TournamentSize = Annotated[int, Range(least=1, most=10_000)]
 class EDA(Algorithm):
     """An algorithm that works in generations. A subclass defines `model`."""
 
+    applies_local_search = True
+
     selection: Selection = "truncation"
     tau: Share = 0.3
     selected: Count | None = None

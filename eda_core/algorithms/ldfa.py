@@ -19,6 +19,11 @@ class LDFA(FDA):
     Where probing does not settle, each generation learns its network as LFDA does.
     """
 
+    applies_local_search = True
+
+    def finds_structure(self, problem: Problem) -> bool:
+        return True
+
     def check(self, problem: Problem) -> None:
         if self.factorization not in ("merger", "junction_tree"):
             raise Unsuitable(

@@ -49,6 +49,8 @@ class PBIL(EDA):
 class cGA(Algorithm):
     """The compact GA: two strings compete, and a vector moves 1 / N towards the winner."""
 
+    applies_local_search = True
+
     margin: Margin = 0.0
 
     def search(self, run: Run) -> Steps[str]:

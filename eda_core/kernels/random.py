@@ -1,5 +1,7 @@
 """SplitMix64. Its state is one counter, so a run of words vectorises."""
 
+import random
+
 import numpy as np
 
 from eda_core.arrays import Floats, Words
@@ -54,3 +56,10 @@ def floats(state: Words, count: int) -> Floats:
     for i in range(count):
         out[i] = next_float(state)
     return out
+
+
+@kernel
+def seed_numba(seed: int) -> None:
+    """Compiled functions have generators of their own, which only compiled code can seed."""
+    np.random.seed(seed)
+    random.seed(seed)

@@ -49,6 +49,20 @@ def mean_and_deviation(scores: Floats, floor: float) -> tuple[float, float]:
 
 
 @kernel
+def improvements(scores: Floats, best: float, tolerance: float, spent: int) -> Floats:
+    """Rows of (evaluation, score) for each score that beats all before it. The last is the best."""
+    found = np.empty((len(scores), 2), np.float64)
+    count = 0
+    for i in range(len(scores) - 1):
+        if scores[i] > best + tolerance and scores[i] + tolerance < scores[-1]:
+            best = scores[i]
+            found[count, 0], found[count, 1] = spent + i + 1, best
+            count += 1
+    found[count, 0], found[count, 1] = spent + len(scores), scores[-1]
+    return found[: count + 1].copy()
+
+
+@kernel
 def boltzmann_weights(scores: Floats, beta: float) -> Floats:
     """exp(β · (score − the best)). NumPy's own exp depends on the CPU's vector instructions."""
     best = -np.inf

@@ -74,6 +74,15 @@ class Function(Problem):
         return sign * np.frombuffer(values)
 
 
+class IohFunction(Function):
+    """A problem of the `ioh` package, which keeps its name and its numbers there."""
+
+    def __init__(self, problem: Any, optimum: float | None) -> None:
+        self.meta_data = facts = problem.meta_data
+        minimize = facts.optimization_type.name == "MIN"
+        super().__init__(lambda x: problem(x.tolist()), facts.n_variables, False, minimize, optimum)
+
+
 def as_problem(problem: Any) -> Problem:
     """A problem as it is, or one of the `ioh` package wrapped."""
     if isinstance(problem, Problem):
@@ -87,9 +96,4 @@ def as_problem(problem: Any) -> Problem:
     if bounds.lb.dtype.kind == "f" or (bounds.lb != 0).any() or (bounds.ub != 1).any():
         raise InputError(f"{problem.meta_data.name} is not a problem on bit strings.")
     stated = math.isfinite(problem.optimum.y) and problem.meta_data.name not in IOH_UNDERSTATED
-    return Function(
-        lambda x: problem(x.tolist()),
-        problem.meta_data.n_variables,
-        minimize=problem.meta_data.optimization_type.name == "MIN",
-        optimum=problem.optimum.y if stated else None,
-    )
+    return IohFunction(problem, problem.optimum.y if stated else None)

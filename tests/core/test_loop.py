@@ -193,3 +193,35 @@ def test_an_algorithm_may_yield_plain_rows_of_any_number():
 
     result = eda.optimize(OneMax(4), Staircase())
     assert (result.stop, result.best_f, result.evaluations) == ("top", 2, 3)
+
+
+@pytest.mark.parametrize("minimize", [False, True])
+@pytest.mark.parametrize("algorithm", [eda.UMDA(), eda.cGA(), None], ids=["umda", "cga", "auto"])
+def test_improvements_are_the_records_among_all_calls(algorithm, minimize):
+    sign, values = -1 if minimize else 1, []
+
+    def f(x):
+        values.append(float(x @ np.arange(30)) if values and x[0] else -sign * np.inf)
+        return values[-1]
+
+    size = {"population": 40} if algorithm else {}
+    problem = eda.Function(f, 30, minimize=minimize)
+    result = eda.optimize(problem, algorithm, **size, max_evaluations=300)
+    records = [
+        [at + 1, value]
+        for at, value in enumerate(values)
+        if all(sign * value > sign * earlier for earlier in values[:at])
+    ]
+    assert result.improvements.tolist() == records
+    assert records[-1] == [result.evaluations_to_best, result.best_f]
+
+
+def test_a_result_says_whether_sub_functions_were_read():
+    ring = eda.problems.NK(20)
+
+    def read(problem, algorithm=None):
+        size = {"population": 20} if algorithm else {}
+        return eda.optimize(problem, algorithm, **size, max_evaluations=2000).read_sub_functions
+
+    assert read(ring) and read(ring, eda.UMDA(local_search="bitflip"))
+    assert not read(ring, eda.FDA()) and not read(eda.Function(ring, 20))
