@@ -28,9 +28,11 @@ TRIVIAL = [
 ]
 
 
-def timed(command: list[str]) -> tuple[float, str]:
+def timed(command: list[str], files: dict[str, str] | None = None) -> tuple[float, str]:
     """The seconds that a command takes in an empty folder, and its output."""
     with tempfile.TemporaryDirectory() as folder:
+        for name, text in (files or {}).items():
+            Path(folder, name).write_text(text)
         started = time.perf_counter()
         done = subprocess.run(
             command, cwd=folder, env=environment(folder), capture_output=True, text=True
@@ -113,11 +115,46 @@ def dry_run() -> None:
         "α, n and population": "problem=dec5 problem.n=range(5,55,5) "
         "algorithm.alpha=range(0.1,1.05,0.1) population=range(100,10100,100)",
         "shuffled instances": "problem=dec5 problem.n=50 problem.shuffle=range(10000)",
+        "interpolations": "problem=onemax problem.n=range(10,110) seed=range(100) "
+        "population=4*${problem.n} problem.shuffle=${seed}",
+        "all algorithms on 14 problems": "algorithm=glob(*,exclude=beda) seed=range(32) "
+        "problem=glob(*,exclude=[f*,b*,c*,e*,sixpeaks])",
     }
     for name, grid in grids.items():
         seconds, listed = timed([*EDA, "run", "--dry-run", "algorithm=lfda", *grid.split()])
         cells = len(listed.splitlines()) - 1
         report(f"dry run of {cells:,} cells: {name}", f"{seconds:.1f} s", "≤ 5 s", seconds <= 5)
+
+
+USERS_CODE = """
+import os, time
+import numpy as np
+WEIGHTS = np.arange(8.0)
+{}
+def f(x):
+    return x @ WEIGHTS
+"""
+
+
+def users_code(trials: int = 1000) -> None:
+    """What a trial costs beyond one of a built-in problem, from two studies of different length."""
+    imports = {
+        "nothing more": "",
+        "2 s of loading": "time.sleep(2); DATA = np.ones(10**7)",
+        "pandas and scikit-learn": "import pandas, sklearn.ensemble",
+    }
+    study = [*EDA, "run", *TRIVIAL, "problem=function", "problem.function=my.py:f", "workers=1"]
+    for name, line in imports.items():
+        short, long = (
+            timed([*study, "mlflow=false", f"trials={count}"], {"my.py": USERS_CODE.format(line)})[
+                0
+            ]
+            for count in (20, 20 + trials)
+        )
+        cost = 1000 * (long - short) / trials
+        report(
+            f"a trial of users' code that imports {name}", f"{cost:.1f} ms", "≤ 10 ms", cost <= 10
+        )
 
 
 def driver_cost() -> None:
@@ -127,7 +164,7 @@ def driver_cost() -> None:
     from orchestration.execution.cluster import connected
     from orchestration.execution.driver import Driver
     from orchestration.execution.pool import Pool
-    from orchestration.store import Store
+    from orchestration.store.writer import StoreWriter
     from orchestration.study import plan_study
 
     class CountingPool(Pool):
@@ -142,7 +179,7 @@ def driver_cost() -> None:
     with (
         connected(2),
         tempfile.TemporaryDirectory() as home,
-        Store(Path(home), create=True) as store,
+        StoreWriter(home) as store,
     ):
         for seed, (seconds, trials) in enumerate([(0.0, 10_000), (0.2, 50_000)]):
             plan = plan_study(None, [*study, f"trials={trials}", f"seed={seed}"])
@@ -165,7 +202,7 @@ def driver_cost() -> None:
     )
 
 
-CASES = {case.__name__: case for case in (efficiency, trivial, dry_run, driver_cost)}
+CASES = {case.__name__: case for case in (efficiency, trivial, dry_run, users_code, driver_cost)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -99,8 +99,8 @@ def _check_base_settings(algorithm: Algorithm, population: int) -> None:
     def outcome(settings: dict[str, Any]) -> str:
         changed = dataclasses.replace(algorithm, **settings)
         sizes = _sizes(algorithm, population)
-        limits = {"max_generations": 4, "max_evaluations": 2000 + 5 * population}
-        result = optimize(problem, changed, **sizes | limits, target=1e300)
+        limits: dict[str, Any] = {"max_generations": 4, "max_evaluations": 2000 + 5 * population}
+        result = optimize(problem, changed, **sizes, **limits, target=1e300)
         # An exact answer leaves a setting nothing to change.
         return repr(settings) if result.stop == "proven" else _outcome(result)
 

@@ -11,3 +11,9 @@ CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / 
 def eda_home() -> Path:
     """The absolute path of the folder for all output. It may not exist yet."""
     return Path(os.environ.get("EDA_HOME") or "eda-runs").expanduser().resolve()
+
+
+def shipped(group: str) -> dict[str, Path]:
+    """The shipped choices of `algorithm`, `problem` or `study`. Shared bases begin with _."""
+    files = sorted((CONF / group).rglob("[!_]*.yaml"))
+    return {file.relative_to(CONF / group).with_suffix("").as_posix(): file for file in files}

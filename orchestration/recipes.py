@@ -2,10 +2,10 @@
 
 import hashlib
 import json
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import eda_core
 
@@ -40,19 +40,42 @@ def _canonical(value: Any) -> Any:
 class Part:
     """An algorithm or a problem, as data from which any process can build it."""
 
-    target: str  # `eda_core.LFDA`, or `my.py:Mine` with my.py among the files
+    target: str  # `eda_core.LFDA`, `package.module:Mine`, or `my.py:Mine` with my.py a file below
     settings: dict[str, Any]
-    files: dict[str, str]  # name in the part's own folder → digest of the bytes
+    files: dict[str, str]  # path from the part's own folder → digest of the bytes
     identity: str
+    # Listed data files, where they really lie: absolute, or from the part's own folder.
+    listed: list[str] = field(default_factory=list)
 
     @cached_property
     def has_code(self) -> bool:
-        return any(name.endswith(".py") for name in self.files)
+        """Whether building it runs anything but edalab."""
+        return not is_built_in(self.target) or self.settings.get("function") is not None
 
     @cached_property
     def per_trial(self) -> list[str]:
         """The settings that take the trial's index."""
         return [key for key in SEED_SETTINGS if self.settings.get(key) == PER_TRIAL]
+
+
+def is_built_in(target: str) -> bool:
+    return target.startswith(("eda_core.", "eda_core:")) and ".py:" not in target
+
+
+class Project(NamedTuple):
+    """Where a cell's user code lies on the machine that starts the study. No part of identity."""
+
+    start: str  # the current folder
+    algorithm: str  # the folder of its file, or else `start`
+    problem: str
+    file_names: tuple[str, str] = ("", "")  # of those two files
+    study: str = ""  # the folder of the study file
+    search_path: tuple[str, ...] = ()  # the driver's `sys.path`, without installed packages
+    label: str = ""  # under which an export holds what the code used
+
+    @classmethod
+    def from_values(cls, values: Sequence[Any]) -> "Project":
+        return cls._make(tuple(each) if isinstance(each, list) else each for each in values)
 
 
 @dataclass(frozen=True)
@@ -64,21 +87,29 @@ class Recipe:
     population: int | None
     stop: dict[str, Any]
     seed: int
+    project: Project | None = None  # if a part has code
+    variant: str = ""  # stands for what that code used as it was imported and built
+
+    @cached_property
+    def key(self) -> str:
+        """A hash of all that is known before any code runs."""
+        facts = [self.algorithm.identity, self.problem.identity, self.population, self.stop]
+        if self.project and self.algorithm.has_code and self.problem.has_code:
+            # A file in a folder that both share is recorded as the problem's alone.
+            facts.append(self.project.algorithm == self.project.problem)
+        return identify(eda_core.ENGINE_VERSION, *facts, self.seed)
 
     @cached_property
     def hash(self) -> str:
-        return identify(
-            eda_core.ENGINE_VERSION,
-            self.algorithm.identity,
-            self.problem.identity,
-            self.population,
-            self.stop,
-            self.seed,
-        )
+        return identify(self.key, self.variant) if self.variant else self.key
+
+    @property
+    def has_code(self) -> bool:
+        return self.algorithm.has_code or self.problem.has_code
 
     @property
     def files(self) -> set[str]:
-        """The digests of every file that a trial needs."""
+        """The digests of the files that are known to be needed before a trial starts."""
         return {*self.algorithm.files.values(), *self.problem.files.values()}
 
     def trial_seed(self, index: int) -> int:
@@ -88,18 +119,19 @@ class Recipe:
         return int(digest(text.encode())[:12], 16)
 
     def to_json(self) -> str:
-        parts = {
-            name: {key: getattr(part, key) for key in ("target", "settings", "files", "identity")}
-            for name, part in (("algorithm", self.algorithm), ("problem", self.problem))
-        }
-        return json.dumps(
-            {**parts, "population": self.population, "stop": self.stop, "seed": self.seed}
-        )
+        return json.dumps(self, default=_fields)
 
     @classmethod
     def from_json(cls, text: str) -> "Recipe":
-        fields = json.loads(text)
-        return cls(**fields | {name: Part(**fields[name]) for name in ("algorithm", "problem")})
+        values = json.loads(text)
+        values |= {name: Part(**values[name]) for name in ("algorithm", "problem")}
+        if values.get("project"):
+            values["project"] = Project.from_values(values["project"])
+        return cls(**values)
+
+
+def _fields(record: Any) -> dict[str, Any]:
+    return {name: getattr(record, name) for name in record.__dataclass_fields__}
 
 
 def trial_name(cell_hash: str, index: int) -> str:

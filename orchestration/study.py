@@ -9,14 +9,17 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import eda_core
-from orchestration.config.definition import load_definition
+from orchestration.config.composition import compose_study
 from orchestration.config.plan import Plan, make_plan
+from orchestration.config.studies import StudyLike
 from orchestration.execution.cluster import connected
 from orchestration.execution.driver import Driver
-from orchestration.messages import counted, say, spell
-from orchestration.provenance import provenance
+from orchestration.messages import counted, say, some, spell
 from orchestration.store import Store
+from orchestration.store.lookup import CellLookup
+from orchestration.store.writer import StoreWriter
 from orchestration.tracking import Mirror
+from orchestration.usercode.references import refuse_within_trial
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -28,7 +31,10 @@ _LISTED = 10
 
 @dataclass(frozen=True)
 class StudyResult:
-    """What a run did, in trials, and the study's tables. They are read on first use."""
+    """What a run did, in trials, and its tables. They are read on first use.
+
+    They are this run's, whatever is run under the same name later.
+    """
 
     name: str
     home: Path
@@ -36,12 +42,15 @@ class StudyResult:
     ran: int
     reused: int
     failed: int
+    definition: str  # what commands know this run by, such as `alpha@2`
+    id: int  # of that definition in the store
 
     def table(self, name: str, over: str | Sequence[str] = ()) -> "DataFrame":
+        """`cells`, `trials`, `generations`, `searches` or `targets`, pooled `over` settings."""
         from orchestration.analysis.tables import table
 
         with Store(self.home) as store, store.snapshot():
-            return table(store, self.name, name, [over] if isinstance(over, str) else over)
+            return table(store, self.id, name, [over] if isinstance(over, str) else over)
 
     @cached_property
     def cells(self) -> "DataFrame":
@@ -59,26 +68,39 @@ class StudyResult:
     def searches(self) -> "DataFrame":
         return self.table("searches")
 
+    @cached_property
+    def targets(self) -> "DataFrame":
+        return self.table("targets")
 
-def run_study(study: str | Path | None = None, overrides: Sequence[str] = ()) -> StudyResult:
-    """Run what the store lacks of a study: a YAML file or a shipped name, with overrides."""
+
+def run_study(study: StudyLike = None, overrides: Sequence[str] = ()) -> StudyResult:
+    """Run the trials of a study that the store lacks.
+
+    `study` is a YAML file, the name of a shipped or a stored study, or a dict with the keys of a
+    file, in which functions and classes may stand. `overrides` are as on the command line.
+    """
     return run_plan(plan_study(study, overrides))
 
 
-def plan_study(study: str | Path | None = None, overrides: Sequence[str] = ()) -> Plan:
+def plan_study(
+    study: StudyLike = None, overrides: Sequence[str] = (), config_dir: str | Path | None = None
+) -> Plan:
     """Expand and validate a study, and list the cells that are skipped."""
+    refuse_within_trial()
     if isinstance(overrides, str):
         raise eda_core.InputError(f"Give the overrides as a list, such as {overrides.split()}.")
-    definition = load_definition(study, overrides)
-    # What a user's file prints as it is imported is not a result.
-    with redirect_stdout(sys.stderr):
-        plan = make_plan(definition)
+    composition = compose_study(study, overrides, config_dir)
+    plan = make_plan(composition)
     _list([f"Skipping {counted(n, 'cell')} of {why}" for why, n in plan.skipped.items()], 100)
-    if (engine := definition.provenance.get("engine")) not in (None, eda_core.ENGINE_VERSION):
+    given = composition.given
+    if (engine := given.provenance.get("engine")) not in (None, eda_core.ENGINE_VERSION):
         say(
-            f"This study was exported from engine {engine}, and this is engine "
-            f"{eda_core.ENGINE_VERSION}: its trials will differ. The file names its versions."
+            f"This study comes from engine {engine}, and this is engine "
+            f"{eda_core.ENGINE_VERSION}: its trials will differ. Its provenance names its versions."
         )
+    for origin in plan.sources.origins.values():
+        if differing := origin.unlike_the_record():
+            say(f"These differ from what the study first ran with: {some(differing)}.")
     return plan
 
 
@@ -89,14 +111,19 @@ def run_plan(plan: Plan) -> StudyResult:
 def run_plans(plans: Sequence[Plan]) -> list[StudyResult]:
     """One study after another on the same actors. Ray starts only if a trial has to run."""
     results = []
-    with _resumable(), Store(create=True) as store, ExitStack() as ray:
+    with _resumable(), StoreWriter() as store, ExitStack() as ray:
+        store.check()
         pool = None
         for plan in plans:
             name = plan.definition.name
-            with store.running(name):
-                store.define(name, plan.config, provenance(), plan.entries, plan.sources.contents)
+            with store.running(name, plan.lineage):
+                before = store.find_study(name)
                 driver = Driver(store, plan)
-                with _mirrored(store, plan) as all_stored:
+                if before and not store.covers(driver.study, before):
+                    earlier = store.study(before).numbered
+                    say(f"'{name}' now names this study. The one before it stays, as '{earlier}'.")
+                say_changes(driver.lookup)
+                with _mirrored(store, plan, driver.study) as all_stored:
                     if driver.has_work:
                         pool = pool or ray.enter_context(_pool(plan.definition.workers))
                         driver.run(pool)
@@ -104,9 +131,20 @@ def run_plans(plans: Sequence[Plan]) -> list[StudyResult]:
                     if plan is plans[-1]:
                         ray.close()  # The mirror finishes meanwhile.
                     _report(driver)
-            counts = driver.ran, driver.reused, driver.failed
-            results.append(StudyResult(name, store.home, len(plan.entries), *counts))
+            counts = len(plan.entries), driver.ran, driver.reused, driver.failed
+            defined = store.study(driver.study)
+            results.append(StudyResult(name, store.home, *counts, defined.numbered, defined.id))
     return results
+
+
+def say_changes(lookup: CellLookup) -> None:
+    if lookup.changes:
+        say(f"Trials run again where they rest on what has changed: {some(lookup.changes)}.")
+    if lookup.upgrades:
+        say(
+            f"Stored trials are reused, though they ran with {some(lookup.upgrades)}. If that can "
+            "change your values, run the study with another EDA_HOME."
+        )
 
 
 @contextmanager
@@ -128,12 +166,12 @@ def _pool(workers: int | None) -> Iterator["Pool"]:
 
 
 @contextmanager
-def _mirrored(store: Store, plan: Plan) -> Iterator[Callable[[], None]]:
+def _mirrored(store: Store, plan: Plan, study: int) -> Iterator[Callable[[], None]]:
     """Gives the call that tells the mirror that the last trial is stored."""
     if not plan.definition.mlflow:
         yield lambda: None
         return
-    mirror = Mirror(store.home, plan.definition.name)
+    mirror = Mirror(store.home, store.study(study).numbered)
     mirror.start()
     try:
         yield mirror.drain
@@ -154,8 +192,17 @@ def _report(driver: Driver) -> None:
             failed = counted(work.failed, "trial")
             failures.append(f"{brief(work.settings)}: {failed} failed.{left} {work.error}")
     _list(failures)
-    answers = [(search.settings, search.machine.answer) for search in driver.searches]
-    _list([f"{brief(s)}: {a.message}" for s, a in answers if a and a.status != "found"])
+    for origin in driver.plan.sources.origins.values():
+        if changed := origin.changed_meanwhile():
+            say(
+                f"{some(changed)} changed while the study ran, so its trials may be of two "
+                "different functions. The next run repeats them."
+            )
+    if searches := driver.store.searches(driver.study):
+        from orchestration.analysis.searches import search_summary
+
+        rows = [(each.settings, search_summary(driver.store, each)) for each in searches]
+        _list([f"{brief(own)}: {row['message']}" for own, row in rows if row["status"] != "found"])
 
 
 def _list(lines: Sequence[str], most: int = _LISTED) -> None:

@@ -1,12 +1,14 @@
 """Success against population size, through the curve that the population search fits."""
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit
 
+from orchestration.analysis.samples import CUT_BY_DEFAULT, Sample
 from orchestration.report.estimates import ENOUGH, Interval, student
 from orchestration.search import Point, SearchSettings
 from orchestration.search.evidence import Evidence, least_rate
@@ -44,6 +46,32 @@ def curve_through(points: Sequence[Point], success: float, around: float) -> Cur
 def curve_of_search(points: Sequence[Point], success: float, answer: float) -> Curve:
     """As the search itself does, from the sizes near its answer."""
     return curve_through(points_near(_rising(points), answer), success, answer)
+
+
+def curve_of_samples(samples: Sequence[Sample]) -> Curve | str:
+    """The curve through the sizes of a grid, or the reason why there is none."""
+    sound = [sample for sample in samples if not sample.doubts]
+    curve = curve_of_grid(_points(sound, hopeful=False))
+    if any(sample.cut_by_default for sample in sound):
+        # Those trials might have gone on to succeed, and N95 must not rest on that they did not.
+        hoped = curve_of_grid(_points(sound, hopeful=True))
+        if isinstance(curve, str) or isinstance(hoped, str):
+            return curve if curve == hoped else CUT_BY_DEFAULT
+        if hoped.size.value < curve.size.low:
+            return CUT_BY_DEFAULT
+    return "too few sound points" if isinstance(curve, str) and len(sound) < len(samples) else curve
+
+
+def _points(samples: Sequence[Sample], hopeful: bool) -> list[list[Point]]:
+    instances = defaultdict(list)
+    for sample in samples:
+        judged = sample.judged
+        units, numbers, trials = np.unique(judged["unit"], return_inverse=True, return_counts=True)
+        solved = judged["success"] | (judged["by_default"] & hopeful)
+        wins = np.bincount(numbers, solved).astype(int)
+        for unit, count, won in zip(units.tolist(), trials.tolist(), wins.tolist(), strict=True):
+            instances[unit].append(Point(sample.settings["population"], count, won))
+    return list(instances.values())
 
 
 def curve_of_grid(

@@ -1,121 +1,65 @@
-"""A study's four tables, made from the store alone."""
+"""A study's tables, made from the store alone."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, TypeVar
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from eda_core import InputError
-from orchestration.messages import unknown
-from orchestration.recipes import FORMULA, trial_name
-from orchestration.report.estimates import geometric_interval, pooled_interval
-from orchestration.store import Cell, Store, StoredSearch
-from orchestration.store.records import bit_string, unpack_history
+from orchestration.analysis.pooling import in_force, pooled
+from orchestration.analysis.samples import Sampler, histories_of
+from orchestration.analysis.searches import ANSWER, SearchSample
+from orchestration.messages import counted, unknown
+from orchestration.recipes import trial_name
+from orchestration.store import Cell, Store, StoredSearch, StudyKey
+from orchestration.store.records import solution_text
 
-TABLES = ("cells", "trials", "generations", "searches")
-_OUTCOME = ("success", "best_f", "evaluations", "partial_evaluations", "seconds", "stop")
+TABLES = ("cells", "trials", "generations", "searches", "targets")
 _TRIAL = (
     *("index", "seed", "success", "best_f", "best_x", "evaluations", "evaluations_to_best"),
-    *("partial_evaluations", "generations", "stop", "seconds", "node"),
+    *("partial_evaluations", "generations", "stop", "target", "seconds", "node"),
 )
-_SPREAD = ("mean", "std", "q25", "median", "q75")
-_ANSWER = ("n95", "n95_low", "n95_high", "population", "evaluations")
-T = TypeVar("T", Cell, StoredSearch)
 
 
-def table(store: Store, study: str, name: str = "cells", over: Sequence[str] = ()) -> pd.DataFrame:
+def table(
+    store: Store, study: StudyKey, name: str = "cells", over: Sequence[str] = ()
+) -> pd.DataFrame:
     """One of `TABLES`. `over` names the settings whose values are pooled."""
-    store.study(study)
     if name not in TABLES:
         raise unknown("table", name, TABLES)
     if name == "searches":
-        return searches_frame(store.searches(study), over)
+        return searches_frame(store, store.searches(study), over)
     cells = store.all_cells(study)
     if name == "cells":
         return cells_frame(store, cells, over)
     if name == "generations":
         return generations_frame(store, cells, over)
     if over:
-        raise InputError("The trials table has one row a trial, so --over does not apply to it.")
-    return trials_frame(store, cells)
+        raise InputError(f"The {name} table lists single trials, so --over does not apply to it.")
+    return trials_frame(store, cells) if name == "trials" else targets_frame(store, cells)
 
 
 def cells_frame(store: Store, cells: Sequence[Cell], over: Sequence[str] = ()) -> pd.DataFrame:
-    groups = pooled(cells, over)
-    rows = []
-    for _, group in groups:
+    sampler, settings, rows = Sampler(store), [], []
+    for shared, group in pooled(cells, over):
         origin: dict[str, Any] = {"pooled": len(group)} if over else {"cell": group[0].hash}
         if not over and group[0].search:
             origin["search"] = group[0].search
-        rows.append(cell_summary(store, *group) | origin)
-    measures = frame_of(rows or [cell_summary(store)]).iloc[: len(rows)]
+        sample = sampler.sample(group, shared)
+        settings.append(sample.in_force)
+        rows.append(sample.summary | origin)
+    empty = pd.DataFrame(columns=["trials", "failed", "successes", "success_rate", "ert"])
+    measures = frame_of(rows) if rows else empty
     stops = [column for column in measures if column.startswith("stop_")]
     measures[stops] = measures[stops].fillna(0).astype(int)
-    last = [column for column in ("pooled", "cell", "search") if column in measures]
+    last = [column for column in ("remarks", "pooled", "cell", "search") if column in measures]
     order = [column for column in measures if column not in last] + last
-    return pd.concat([_settings_frame(settings for settings, _ in groups), measures[order]], axis=1)
+    return pd.concat([_settings_frame(settings), measures[order]], axis=1)
 
 
-def cell_summary(store: Store, *cells: Cell) -> dict[str, Any]:
-    """The measures of one cell, or of several pooled. Failed trials count only as `failed`."""
-    outcomes = [store.columns(cell.id, range(cell.trials), _OUTCOME) for cell in cells]
-    rows = [row for outcome in outcomes for row in outcome]
-    *numbers, stops = list(zip(*rows, strict=True)) or [()] * len(_OUTCOME)
-    success, best_f, evaluations, partial, seconds = (np.array(each, float) for each in numbers)
-    summary: dict[str, Any] = {
-        "trials": len(rows),
-        "failed": sum(store.count(cell.id, range(cell.trials), "failures") for cell in cells),
-    } | dict.fromkeys(("successes", "success_rate", "success_low", "success_high", "ert"))
-    if rows and not np.isnan(success).any():
-        tallies: dict[str, list[int]] = {}
-        for instance, outcome in zip(instances(cells), outcomes, strict=True):
-            tallies.setdefault(instance, []).extend(row[0] for row in outcome)
-        wins = [sum(tally) for tally in tallies.values() if tally]
-        low, high = pooled_interval(wins, [len(tally) for tally in tallies.values() if tally])
-        summary |= {
-            "successes": sum(wins),
-            "success_rate": sum(wins) / len(rows),
-            "success_low": low,
-            "success_high": high,
-            "ert": float(evaluations.sum()) / sum(wins) if sum(wins) else None,
-        }
-    return (
-        summary
-        | _spread("best_f", best_f[np.isfinite(best_f)])
-        | {"infeasible": int(np.isinf(best_f).sum())}
-        | _spread("evaluations", evaluations[success == 1])
-        | {"partial_evaluations_mean": float(partial.mean()) if rows else None}
-        | {"seconds_mean": float(seconds.mean()) if rows else None}
-        | {f"stop_{reason}": count for reason, count in sorted(Counter(stops).items())}
-    )
-
-
-def instances(cells: Sequence[Cell]) -> list[str]:
-    """For each pooled cell, the unit that varies independently of the others.
-
-    That is its instance: further seeds, shuffles or algorithms on it are no new instances.
-    Within one instance it is each setting, of which other study seeds are just more trials.
-    """
-
-    def units(counts: Callable[[str], bool]) -> list[str]:
-        return [repr([item for item in cell.settings.items() if counts(item[0])]) for cell in cells]
-
-    found = units(lambda key: key != "problem.shuffle" and key.split(".")[0] in ("problem", "n"))
-    return found if len(set(found)) > 1 else units(lambda key: key != "study_seed")
-
-
-def _spread(name: str, values: np.ndarray) -> dict[str, float | None]:
-    figures: list[Any] = [None] * len(_SPREAD)
-    if len(values):
-        deviation = float(values.std(ddof=1)) if len(values) > 1 else None
-        figures = [
-            float(values.mean()),
-            deviation,
-            *np.quantile(values, [0.25, 0.5, 0.75]).tolist(),
-        ]
-    return {f"{name}_{kind}": figure for kind, figure in zip(_SPREAD, figures, strict=True)}
+def cell_summary(store: Store, cell: Cell) -> dict[str, Any]:
+    return Sampler(store).sample([cell]).summary
 
 
 def trials_frame(store: Store, cells: Sequence[Cell]) -> pd.DataFrame:
@@ -125,31 +69,50 @@ def trials_frame(store: Store, cells: Sequence[Cell]) -> pd.DataFrame:
     rows: list[tuple[Any, ...]] = []
     counts = []
     for cell in cells:
-        n = cell.settings["n"]
+        space = cell.facts.space
         own: list[tuple[Any, ...]] = [
-            (*row[:4], bit_string(row[4], n), *row[5:], None)
+            (*row[:4], solution_text(row[4], space), *row[5:], None, None)
             for row in store.columns(cell.id, range(cell.trials), stored)
         ]
         own += [
-            (each.number, each.seed, *[None] * 7, "failed", each.seconds, each.node, each.error)
+            (each.number, each.seed, *[None] * 7, "failed", None, *each[2:])
             for each in store.failures(cell)
         ]
         rows += [(trial_name(cell.hash, row[0]), *row) for row in sorted(own, key=lambda r: r[0])]
         counts.append(len(own))
-    frame = pd.DataFrame(rows, columns=["trial", *_TRIAL, "error"])
+    frame = pd.DataFrame(rows, columns=["trial", *_TRIAL, "error", "output"])
     counters = ("evaluations", "evaluations_to_best", "partial_evaluations", "generations")
     kinds = {name: "Int64" for name in counters if frame[name].isna().any()}
     kinds["success"] = "boolean" if frame["success"].isna().any() else "bool"
-    return _with_settings([cell.settings for cell in cells], counts, frame.astype(kinds))
+    kinds["target"] = "float"
+    return _with_settings([cell.in_force for cell in cells], counts, frame.astype(kinds))
+
+
+def targets_frame(store: Store, cells: Sequence[Cell]) -> pd.DataFrame:
+    """One row for each improvement of each trial."""
+    cells, counts = _distinct_rows(cells), []
+    trials, spent, best = [], [np.empty(0)], [np.empty(0)]
+    for cell in cells:
+        counts.append(0)
+        for trial in store.trials(cell):
+            found = trial.improvements
+            spent.append(found["evaluations"])
+            best.append(found["best_f"])
+            name = trial_name(cell.hash, trial.number)
+            trials.append((name, trial.number, trial.packed_improvements is None))
+            counts[-1] += len(spent[-1])
+    frame = pd.DataFrame(trials, columns=["trial", "index", "by_generation"])
+    frame = frame.take(np.repeat(np.arange(len(trials)), list(map(len, spent[1:])) or 0))
+    frame.insert(2, "evaluations", np.concatenate(spent).astype(np.int64))
+    frame.insert(3, "best_f", np.concatenate(best))
+    return _with_settings([cell.in_force for cell in cells], counts, frame.reset_index(drop=True))
 
 
 def _histories(store: Store, cells: Iterable[Cell]) -> list[tuple[str, int, dict[str, Any]]]:
     return [
-        (trial_name(cell.hash, index), index, unpack_history(packed))
+        (trial_name(cell.hash, index), index, history)
         for cell in cells
-        for index, packed in store.columns(
-            cell.id, range(cell.trials), ("number", "packed_history")
-        )
+        for index, history in histories_of(store, cell).items()
     ]
 
 
@@ -164,7 +127,7 @@ def generations_frame(
         groups = [(cell.settings, [cell]) for cell in _distinct_rows(cells)]
         frames = [_stacked(_histories(store, group)) for _, group in groups]
     rows = pd.concat([frame for frame in frames if len(frame)] or [_stacked([])], ignore_index=True)
-    return _with_settings([settings for settings, _ in groups], list(map(len, frames)), rows)
+    return _with_settings([in_force(*group) for group in groups], list(map(len, frames)), rows)
 
 
 def _stacked(histories: Sequence[tuple[str, int, dict[str, Any]]]) -> pd.DataFrame:
@@ -196,85 +159,17 @@ def mean_history(store: Store, *cells: Cell) -> pd.DataFrame:
     return means.reset_index()
 
 
-def searches_frame(searches: Sequence[StoredSearch], over: Sequence[str] = ()) -> pd.DataFrame:
-    groups = pooled(searches, over)
+def searches_frame(
+    store: Store, searches: Sequence[StoredSearch], over: Sequence[str] = ()
+) -> pd.DataFrame:
+    samples = [SearchSample(store, *group) for group in pooled(searches, over)]
     rows = [
-        _pooled_answer(group) if over else search_summary(group[0]) | {"search": group[0].hash}
-        for _, group in groups
+        each.row | ({"pooled": len(each.searches)} if over else {"search": each.searches[0].hash})
+        for each in samples
     ]
-    settings = _settings_frame(each for each, _ in groups).drop(
-        columns="population", errors="ignore"
-    )
-    empty = pd.DataFrame(columns=[*_ANSWER, "trials", "status"])
-    return pd.concat([settings, frame_of(rows) if rows else empty], axis=1)
-
-
-def search_summary(search: StoredSearch) -> dict[str, Any]:
-    """`evaluations` are those at `population`: N95, or the size that needs the fewest."""
-    result = search.result or {
-        "status": "unfinished",
-        "trials": sum(c.trials for c in search.cells),
-    }
-    return {key: result.get(key) for key in (*_ANSWER, "trials", "status", "message")}
-
-
-def _pooled_answer(searches: Sequence[StoredSearch]) -> dict[str, Any]:
-    answers = [search_summary(search) for search in searches]
-    if len(answers) == 1:
-        return answers[0] | {"pooled": 1}
-    row: dict[str, Any] = dict.fromkeys(_ANSWER) | {"trials": sum(a["trials"] for a in answers)}
-    if missing := [answer for answer in answers if answer["n95"] is None]:
-        # The hardest instances are the ones without an answer, so the rest would mislead.
-        message = f"{len(missing)} of {len(answers)} searches have no answer."
-        return row | {"status": missing[0]["status"], "message": message, "pooled": len(answers)}
-    n95, low, high = geometric_interval([answer["n95"] for answer in answers])
-    # Answers that happen to agree are still no surer than their own intervals allow.
-    own = [
-        np.log(a["n95_high"] / a["n95_low"]) / 2 for a in answers if a["n95_high"] and a["n95_low"]
-    ]
-    least = float(np.exp(np.linalg.norm(own) / len(answers)))
-    return row | {
-        "n95": round(n95),
-        "n95_low": round(min(low, n95 / least)),
-        "n95_high": round(max(high, n95 * least)),
-        "population": round(geometric_interval([a["population"] for a in answers])[0]),
-        "evaluations": geometric_interval([answer["evaluations"] for answer in answers])[0],
-        "status": "found" if all(a["status"] == "found" for a in answers) else "imprecise",
-        "message": "The geometric mean of the pooled searches.",
-        "pooled": len(answers),
-    }
-
-
-def pooled(items: Sequence[T], over: Sequence[str]) -> list[tuple[dict[str, Any], list[T]]]:
-    """Cells or searches that differ only in the settings `over`, with the settings they share."""
-    if not over:
-        return [(item.settings, [item]) for item in items]
-    known = {key for item in items for key in item.settings}
-    dropped = {setting_named(key, known) for key in over} if items else set()
-    groups: dict[tuple[Any, ...], tuple[dict[str, Any], dict[str, T]]] = {}
-    for item in items:
-        shared = {
-            key: value
-            for key, value in item.settings.items()
-            if key.removesuffix(FORMULA) not in dropped
-            and key.partition(".")[0] not in dropped
-            # Over n, `4*n` is one value and its results are many.
-            and not ("n" in dropped and key + FORMULA in item.settings)
-        }
-        identity = tuple((key, value) for key, value in shared.items() if value is not None)
-        _, members = groups.setdefault(identity, (shared, {}))
-        # Two names for one cell are no further evidence.
-        if getattr(item, "trials", 1) > getattr(members.get(item.hash), "trials", 0):
-            members[item.hash] = item
-    return [(shared, list(members.values())) for shared, members in groups.values()]
-
-
-def setting_named(key: str, known: set[str]) -> str:
-    key = {"problem.n": "n", "seed": "study_seed"}.get(key, key)
-    names = [key] if key in known else [name for name in known if name.endswith(f".{key}")]
-    if len(names) != 1:
-        raise unknown("setting", key, known)
-    return names[0]
+    settings = _settings_frame(each.in_force for each in samples)
+    measures = frame_of(rows) if rows else pd.DataFrame(columns=[*ANSWER, "trials", "status"])
+    return pd.concat([settings.drop(columns="population", errors="ignore"), measures], axis=1)
 
 
 def _distinct_rows(cells: Sequence[Cell]) -> list[Cell]:
@@ -315,3 +210,38 @@ def _with_settings(
 ) -> pd.DataFrame:
     repeated = _settings_frame(settings).take(np.repeat(np.arange(len(counts)), counts))
     return pd.concat([repeated.reset_index(drop=True), rows], axis=1)
+
+
+def caveats(frame: pd.DataFrame) -> list[str]:
+    """What a reader of a table's numbers must be told."""
+
+    def total(column: str) -> int:
+        return int(frame[column].sum()) if column in frame else 0
+
+    said = []
+    if failed := total("failed"):
+        said.append(
+            f"{counted(failed, 'trial')} failed, and no measure counts them. See --table trials."
+        )
+    if cut := total("cut_by_default"):
+        said.append(
+            f"{counted(cut, 'trial')} ended at the default limit on generations, which the study "
+            "has not set. Set stop.max_evaluations or stop.max_generations for a fair comparison."
+        )
+    if "with_target" in frame and frame["with_target"].between(1, frame["trials"] - 1).any():
+        said.append(
+            "Some trials have no target, since their instance has no known optimum. Success and "
+            "ERT are over the others, which `with_target` counts."
+        )
+    if 0 < total("read_sub_functions") < len(frame):
+        readers = frame.loc[frame["read_sub_functions"], "algorithm"].unique()
+        said.append(
+            f"Evaluations leave out the work of {', '.join(readers)} on the sub-functions, and so "
+            "cannot rank that against the rows without such work."
+        )
+    if total("by_generation"):
+        said.append(
+            "Rows with `by_generation` are of trials from store format 1, which kept the best "
+            "value only at the end of each generation. All but a trial's last are late."
+        )
+    return said

@@ -1,13 +1,15 @@
 """`eda export`"""
 
-import sys
+import re
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
-from typing import Any
 
-from omegaconf import OmegaConf
-
+from eda_core import InputError
+from orchestration.config.documents import as_yaml
+from orchestration.config.studies import exported
+from orchestration.output.files import check_output, write_output
 from orchestration.store import Store
+from orchestration.store.bundles import inputs_of
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -16,26 +18,15 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    with Store() as store:
+    check_output(args.out)
+    with Store() as store, store.snapshot():
         study = store.study(args.name)
-        config = dict(study.config)
-        files = {
-            label: {name: store.file(digest) for name, digest in digests.items()}
-            for label, digests in config.pop("files").items()
-        }
-    document = _literal(config | {"provenance": study.provenance}) | {"files": files}
-    content = OmegaConf.to_yaml(document).encode()
-    if args.out:
-        args.out.write_bytes(content)
-    else:
-        sys.stdout.buffer.write(content)
+        check_output(args.out, inputs_of(store, study))
+        document = exported(store, study)
+    old = args.out.read_bytes() if args.out and args.out.is_file() else b""
+    if old and not re.search(rb"^provenance:.*^files:", old, re.MULTILINE | re.DOTALL):
+        raise InputError(
+            f"{args.out} exists and is no export, so it would be lost. Give another name."
+        )
+    write_output(args.out, as_yaml(document).encode())
     return 0
-
-
-def _literal(value: Any) -> Any:
-    """With `${` escaped, which Hydra would read as an interpolation."""
-    if isinstance(value, dict):
-        return {key: _literal(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return [_literal(item) for item in value]
-    return value.replace("${", "\\${") if isinstance(value, str) else value

@@ -10,6 +10,7 @@ from eda_core.readers.table import Table, read_table
 from eda_core.structure.bic import ALPHA, MAX_PARENTS
 from eda_core.structure.network import LearnedNetwork
 from orchestration.messages import counted, say
+from orchestration.output.files import check_output, require_folder_of, write_files
 
 PICTURES = (".png", ".svg", ".pdf")
 OUTPUTS = (".bif", ".graphml", *PICTURES)
@@ -44,8 +45,8 @@ def run(args: Namespace) -> int:
     for note in table.notes:
         say(note)
     network = learn_network(table.rows, args.alpha, args.max_parents)
+    write_files({path: _rendered(network, table, path.suffix.lower()) for path in args.out})
     for path in args.out:
-        path.write_bytes(_rendered(network, table, path.suffix.lower()))
         say(f"Wrote {path}.")
     arcs = [[table.names[parent], table.names[child]] for parent, child in network.arcs]
     if args.json:
@@ -64,10 +65,8 @@ def run(args: Namespace) -> int:
 def _check_output(path: Path, data: Path) -> None:
     if path.suffix.lower() not in OUTPUTS:
         raise InputError(f"--out {path} must end in one of {', '.join(OUTPUTS)}.")
-    if not path.parent.is_dir():
-        raise InputError(f"--out {path}: there is no folder {path.parent}. Make it first.")
-    if path.resolve() == data.resolve():
-        raise InputError(f"--out {path} would overwrite the table. Give another name.")
+    require_folder_of(path)
+    check_output(path, [data])
 
 
 def _rendered(network: LearnedNetwork, table: Table, suffix: str) -> bytes:

@@ -6,10 +6,13 @@ from argparse import ArgumentParser, Namespace
 from collections.abc import Mapping
 from typing import Any
 
-from orchestration.config.catalog import REQUIRED, Catalog
-from orchestration.config.definition import GROUPS, read_yaml, shipped
+from orchestration.config.axes import GROUPS, Axis
+from orchestration.config.catalog import Catalog
+from orchestration.config.checks import REQUIRED
+from orchestration.config.composition import defaults
+from orchestration.config.documents import read_document
 from orchestration.config.grids import SHARED
-from orchestration.home import CONF
+from orchestration.home import shipped
 from orchestration.messages import unknown
 from orchestration.usercode.sources import Sources
 
@@ -47,20 +50,21 @@ def run(args: Namespace) -> int:
 
 def _sections() -> dict[str, dict[str, tuple[str, str]]]:
     """Section → name → what it is, and its settings."""
-    catalog, sections = Catalog(Sources()), {}
+    catalog = Catalog(Sources())
+    sections: dict[str, dict[str, tuple[str, str]]] = {}
     for group in GROUPS:
-        choices = [catalog.choice(group, name) for name in shipped(group)]
-        sections[_SECTIONS[group]] = {
-            each.name: (each.summary, _spelt({k: s.default for k, s in each.settings.items()}))
-            for each in choices
-        }
+        entries = sections[_SECTIONS[group]] = {}
+        for name, file in shipped(group).items():
+            own = dict(read_document(file).content)
+            choice = catalog.choice(group, {f"{group}._target_": Axis([own.pop("_target_")])})
+            settings = {key: setting.default for key, setting in choice.settings.items()}
+            entries[name] = choice.signature.summary, _spelt(settings | own)
     sections["studies"] = {
-        name: (str(read_yaml(file).get("description", "")), "")
+        name: (str(read_document(file).content.get("description", "")), "")
         for name, file in shipped("study").items()
     }
-    defaults = {key: setting.default for key, setting in SHARED.items()}
-    defaults = read_yaml(CONF / "config.yaml") | {k: v for k, v in defaults.items() if "." in k}
-    sections["keys"] = {"defaults": ("What `eda run` takes for any study.", _spelt(defaults))}
+    keys = defaults() | {key: setting.default for key, setting in SHARED.items() if "." in key}
+    sections["keys"] = {"defaults": ("What `eda run` takes for any study.", _spelt(keys))}
     return sections
 
 

@@ -7,9 +7,11 @@ from pathlib import Path
 from eda_core import InputError
 from orchestration.analysis.view import Scope, StudyView
 from orchestration.messages import counted, say
+from orchestration.output.files import check_output, write_files
 from orchestration.report.ioh import export_ioh, require_empty
 from orchestration.report.page import build_report
 from orchestration.store import Store
+from orchestration.store.bundles import inputs_of
 from orchestration.tracking import attaching_report
 
 
@@ -51,36 +53,39 @@ def run(args: Namespace) -> int:
             f"The report is one HTML file, so --out must end in .html, unlike '{args.out}'. Use "
             "--files DIR for figures as PDF and SVG, and tables as CSV and LaTeX."
         )
-    if args.files and args.files.is_file():
-        raise InputError(f"--files takes a folder, and {args.files} is a file.")
+    check_output(args.files, folder=True)
     if args.ioh:
+        check_output(args.ioh, folder=True)
         require_empty(args.ioh)
     with ExitStack() as stack:
         store = stack.enter_context(Store())
-        store.study(args.name)
-        # MLflow links to the report of the whole study, which a selection must not replace.
-        if not (args.no_mlflow or scope.only):
-            stack.enter_context(attaching_report(store.home, args.name, args.out))
+        study = store.study(args.name)
+        check_output(args.out, inputs := inputs_of(store, study))
+        # MLflow links to the report of the whole latest study, which no other may replace.
+        if study.is_latest and not (args.no_mlflow or scope.only):
+            stack.enter_context(attaching_report(store.home, study.name, args.out))
         with store.snapshot():
-            _write(StudyView(store, args.name, scope), args)
+            _write(StudyView(store, study.id, scope), args, inputs)
     return 0
 
 
-def _write(view: StudyView, args: Namespace) -> None:
-    for folder in args.out.parent, args.files:
-        if folder:
-            folder.mkdir(parents=True, exist_ok=True)
+def _write(view: StudyView, args: Namespace, inputs: list[Path]) -> None:
     report = build_report(view)
-    args.out.write_text(report.html(), encoding="utf-8")
+    files = {args.files / name: content for name, content in report.files()} if args.files else {}
+    write_files({args.out: report.html().encode()} | files, inputs)
     for warning in report.warnings:
         say(warning)
     say(f"Wrote {args.out}, on {counted(report.trials, 'trial')}.")
     if args.files:
-        for name, content in report.files():
-            (args.files / name).write_bytes(content)
         say(f"Wrote the figures and tables to {args.files}.")
     if args.ioh:
-        say(f"Exported {counted(export_ioh(view, args.ioh), 'trial')} to {args.ioh}.")
+        trials, late = export_ioh(view, args.ioh)
+        say(f"Exported {counted(trials, 'trial')} to {args.ioh}.")
+        if late:
+            say(
+                f"Of those, {late:,} are from store format 1 and have their improvements only by "
+                "generation. Times to their last value are exact, and the others late."
+            )
 
 
 def _scope(args: Namespace) -> Scope:

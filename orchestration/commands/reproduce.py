@@ -1,6 +1,5 @@
 """`eda reproduce`"""
 
-import sys
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
@@ -8,7 +7,8 @@ from eda_core import InputError
 from orchestration.analysis.tables import frame_of
 from orchestration.analysis.view import Scope, StudyView
 from orchestration.messages import counted, say, unknown
-from orchestration.output.formats import FORMAT_BY_SUFFIX, TEXT_FORMATS
+from orchestration.output.files import check_output, require_folder_of, write_output
+from orchestration.output.formats import TEXT_FORMATS, format_for, packed_for
 from orchestration.reproduce import muehlenbein, shakya
 from orchestration.reproduce.measures import PaperResult
 from orchestration.reproduce.output import formatted, write_figures
@@ -39,14 +39,14 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    form = args.format or FORMAT_BY_SUFFIX.get(args.out and args.out.suffix.lower(), "table")
-    _check(args, form)
+    form = format_for(args.out, args.format, TEXT_FORMATS)
+    _check(args)
     results = _chosen(args.results)
     finished = _run(args, list(SWEEPS) if args.sweeps else [each.study for each in results])
     with Store() as store:
         scope = Scope(over=["problem.path"])
         views = [
-            StudyView(store, each.name, scope if each.name.endswith("-satlib") else None)
+            StudyView(store, each.id, scope if each.name.endswith("-satlib") else None)
             for each in finished
         ]
         if args.sweeps:
@@ -57,23 +57,17 @@ def run(args: Namespace) -> int:
             for result, view in pairs:
                 for path in write_figures(result, view, args.figures or store.home / "figures"):
                     say(f"Wrote {path}.")
-    if args.out:
-        args.out.write_bytes(text.encode())
-    else:
-        sys.stdout.buffer.write(text.encode())
+    write_output(args.out, packed_for(args.out, text.encode()))
     return 1 if any(each.failed for each in finished) else 0
 
 
-def _check(args: Namespace, form: str) -> None:
+def _check(args: Namespace) -> None:
     """Before the trials, which take minutes."""
-    if form not in TEXT_FORMATS:
-        raise unknown("format", form, TEXT_FORMATS)
     if args.sweeps and (args.results or args.quick or args.satlib):
         raise InputError("--sweeps runs both sweeps whole. Give no RESULT, --quick or --satlib.")
-    if args.out and (args.out.is_dir() or not args.out.parent.is_dir()):
-        raise InputError(f"Cannot write {args.out}. Give --out a file in a folder that exists.")
-    if args.figures and args.figures.is_file():
-        raise InputError(f"{args.figures} is a file. Give --figures a folder.")
+    require_folder_of(args.out)
+    check_output(args.out)
+    check_output(args.figures, folder=True)
     if args.satlib and not args.satlib.expanduser().is_dir():
         raise InputError(f"There is no folder {args.satlib}. Check --satlib.")
 

@@ -5,11 +5,13 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from eda_core import InputError
-from orchestration.analysis.tables import TABLES, table
-from orchestration.messages import counted, say
+from orchestration.analysis.tables import TABLES, caveats, table
+from orchestration.messages import say
 from orchestration.output.display import narrowed
-from orchestration.output.formats import FORMAT_BY_SUFFIX, TEXT_FORMATS
+from orchestration.output.files import check_output, write_output
+from orchestration.output.formats import TEXT_FORMATS, format_for, packed_for
 from orchestration.store import Store
+from orchestration.store.bundles import edit_warning, inputs_of
 
 _FORMATS = (*TEXT_FORMATS, "parquet")
 
@@ -30,22 +32,22 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
-    form = args.format or FORMAT_BY_SUFFIX.get(args.out and args.out.suffix, "table")
+    check_output(args.out)
+    form = format_for(args.out, args.format, _FORMATS)
     if form == "parquet" and not args.out and sys.stdout.isatty():
         raise InputError("Parquet is not text. Give --out FILE, or redirect the output.")
     over = [key for keys in args.over for key in keys.split(",")]
     with Store() as store, store.snapshot():
-        frame = table(store, args.name, args.table, over)
-    if "failed" in frame and (failed := int(frame["failed"].sum())):
-        say(f"{counted(failed, 'trial')} failed, and no measure counts them. See --table trials.")
+        study = store.study(args.name)
+        check_output(args.out, inputs_of(store, study) if args.out else ())
+        frame = table(store, study.id, args.table, over)
+        for warning in filter(None, [edit_warning(store, study), *caveats(frame)]):
+            say(warning)
     if form in ("table", "latex") and not args.wide:
         frame = narrowed(frame, args.table)
     if form == "parquet":
         content = frame.to_parquet(index=False)
     else:
         content = TEXT_FORMATS[form](frame).encode()
-    if args.out:
-        args.out.write_bytes(content)
-    else:
-        sys.stdout.buffer.write(content)
+    write_output(args.out, packed_for(args.out, content))
     return 0

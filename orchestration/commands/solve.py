@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import io
 import json
 import logging
 import math
@@ -15,7 +16,8 @@ import eda_core as eda
 from eda_core.strings import as_text
 from orchestration.errors import INTERRUPTED
 from orchestration.messages import counted, say
-from orchestration.usercode.references import explain, is_reference, load_object, split_reference
+from orchestration.output.files import check_output, require_folder_of, write_output
+from orchestration.usercode.references import explain, is_reference, load_object
 
 LOG_SECONDS = 5  # Between lines of progress, where standard error is not a terminal.
 FOR_FILES, FOR_FUNCTIONS = ("format", "instance"), ("n", "minimize", "vectorized")
@@ -52,7 +54,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     logging.getLogger("eda_core.compile").setLevel(logging.INFO)
     if args.draw:
-        _check_picture(args.draw)
+        _check_picture(args.draw, Path(args.problem))
     with contextlib.redirect_stdout(sys.stderr):  # What a function prints is not the result.
         result = _solve(_problem(args), args)
     print(_as_json(result, args.structure) if args.json else _as_text(result, args.structure))
@@ -63,15 +65,17 @@ def run(args: argparse.Namespace) -> int:
     elif args.draw and result.structure:
         from eda_core.drawing import draw_network
 
-        draw_network(eda.Graph(result.structure.n, result.structure.edges)).savefig(args.draw)
+        figure = draw_network(eda.Graph(result.structure.n, result.structure.edges))
+        figure.savefig(picture := io.BytesIO(), format=args.draw.suffix[1:].lower())
+        write_output(args.draw, picture.getvalue())
     return INTERRUPTED if result.stop == "interrupted" else 0
 
 
-def _check_picture(path: Path) -> None:
+def _check_picture(path: Path, problem: Path) -> None:
     if path.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise eda.InputError(f"--draw needs a name that ends in .png, .svg or .pdf, not '{path}'.")
-    if not path.parent.is_dir():
-        raise eda.InputError(f"There is no folder {path.parent} to draw into. Make it first.")
+    require_folder_of(path)
+    check_output(path, [problem])
 
 
 def _problem(args: argparse.Namespace) -> eda.Problem:
@@ -109,8 +113,7 @@ def _solve(problem: eda.Problem, args: argparse.Namespace) -> eda.Result:
             say(f"The best so far was {_value(so_far)}, at {as_text(so_far.best_x)}.")
         if isinstance(error, eda.InputError):
             raise
-        folder = Path(split_reference(args.problem)[0]).expanduser().resolve().parent
-        raise eda.InputError(f"{args.problem} failed: {explain(error, folder)}") from error
+        raise eda.InputError(f"{args.problem} failed: {explain(error)}") from error
     finally:
         progress.close()
 

@@ -30,7 +30,7 @@ def run(args: argparse.Namespace) -> int:
     with Store() as store:
         if not store.studies():
             raise InputError(f"There are no studies in {store.home}. Run one with `eda run`.")
-        study = store.study(args.name or store.studies()[-1]).name
+        study = store.study(args.name or store.studies()[-1]).numbered
     port = None if address.is_server else _free_port(args.port)
     # An interrupted study, or one run against another MLflow, is caught up first.
     mirror = Mirror(address.home, study)

@@ -1,23 +1,20 @@
-"""The algorithms and problems that a study can name, and the settings that each one has."""
+"""The algorithms and problems that a study names: their code, and the settings that each has."""
 
-import inspect
-import json
-import pkgutil
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from eda_core import InputError
-from orchestration.config.definition import Axis, Plain, read_yaml, shipped
+from orchestration.config.axes import Axis, Block
+from orchestration.config.checks import REQUIRED, Signature, signature_of
 from orchestration.config.formulas import evaluate, is_formula
-from orchestration.home import CONF
-from orchestration.messages import unknown
-from orchestration.recipes import PER_TRIAL, SEED_SETTINGS, Part
-from orchestration.usercode.references import as_reference, is_reference
-from orchestration.usercode.sources import Folders, Sources, find
-
-REQUIRED: Any = inspect.Parameter.empty
+from orchestration.recipes import PER_TRIAL, SEED_SETTINGS, Part, Project, is_built_in
+from orchestration.usercode.protocol import CodeError
+from orchestration.usercode.references import is_dotted, is_reference, split_reference
+from orchestration.usercode.sandbox import Sandbox, Stage, answered
+from orchestration.usercode.sources import Code, Files, Folders, Sources
+from orchestration.usercode.workspace import Workspace
 
 
 @dataclass(frozen=True)
@@ -27,8 +24,12 @@ class Setting:
     default: Any
     types: frozenset[str]  # the words of its annotation, such as int, float, str and Literal
 
+    @property
+    def is_numeric(self) -> bool:
+        return bool(self.types & {"int", "float"})
+
     def is_formula(self, value: Any) -> bool:
-        if not isinstance(value, str) or not self.types & {"int", "float"}:
+        if not isinstance(value, str) or not self.is_numeric:
             return False
         return is_formula(value) or not self.types & {"str", "Literal"}
 
@@ -38,6 +39,12 @@ class Setting:
             return value
         whole = "int" in self.types and "float" not in self.types
         if self.is_formula(value):
+            if "," in value and not re.search(r"[(]", value):
+                items = ", ".join(each.strip() for each in value.split(","))
+                raise InputError(
+                    f"{key} is the text '{value}'. Write [{items}] for an axis, and one number "
+                    "without commas."
+                )
             value = evaluate(key, value, n)
             return int(value + 0.5 if value > 0 else value - 0.5) if whole else value
         if whole and isinstance(value, float) and value.is_integer():
@@ -47,117 +54,88 @@ class Setting:
         return value
 
 
-def settings_of(maker: Callable[..., Any]) -> dict[str, Setting]:
-    """The parameters that can be given by name and written in a config."""
-    try:
-        signature = inspect.signature(maker, eval_str=True)
-    except NameError:  # An annotation names something that only type checkers import.
-        signature = inspect.signature(maker)
-    settings = {}
-    for name, parameter in signature.parameters.items():
-        named = parameter.kind in (parameter.POSITIONAL_OR_KEYWORD, parameter.KEYWORD_ONLY)
-        if named and (parameter.default is REQUIRED or isinstance(parameter.default, Plain)):
-            words = re.findall(r"\w+", str(parameter.annotation))
-            if parameter.annotation is REQUIRED:
-                words = [type(parameter.default).__name__]
-            settings[name] = Setting(parameter.default, frozenset(words))
-    return settings
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Choice:
-    """One value of `algorithm` or `problem`."""
+    """The class behind one value of `algorithm` or `problem`."""
 
-    name: str
-    target: str  # `eda_core.LFDA` or `my.py:Mine`
-    folders: Folders  # where the relative paths of its own config are looked for
-    maker: Callable[..., Any]
+    group: str
+    target: str  # `eda_core.LFDA` or `my.py:Mine`, as it was written
+    code: Code | None  # if it is the user's
+    signature: Signature
     settings: dict[str, Setting]
 
-    @property
-    def summary(self) -> str:
-        return (inspect.getdoc(self.maker) or "").partition("\n")[0]
-
-    def neutral(self, name: str, value: Any) -> bool:
+    def is_neutral(self, name: str, value: Any) -> bool:
         """Whether a setting that was added later has the value that changes nothing."""
-        return getattr(self.maker, "neutral_settings", {}).get(name, REQUIRED) == value
+        return self.signature.neutral.get(name, REQUIRED) == value
 
 
 class Catalog:
-    """Finds a choice among the user's files first, then among the shipped ones."""
+    """Builds edalab's own classes in this process, and users' in a sandbox. Close it after use."""
 
     def __init__(self, sources: Sources) -> None:
-        self._sources = sources
+        self.sources = sources
+        self.workspace = Workspace(sources.contents.__getitem__)
+        self._sandbox = Sandbox(sources.contents, rehearsal=True)
         self._found: dict[tuple[Any, ...], Choice] = {}
 
-    def choice(
-        self, group: str, name: Any, folders: Folders = (), data: Axis | None = None
-    ) -> Choice:
-        """`data` are the files that a user's code may open as it is imported."""
-        key = group, name, folders, data and (tuple(data.values), data.folders)
+    def close(self) -> None:
+        self._sandbox.close()
+
+    def loaded(self, project: Project, parts: Mapping[str, Part]) -> Stage:
+        try:
+            return answered(self._sandbox.loaded(project, parts), self.sources.origin(project))
+        except CodeError as error:
+            raise InputError(f"The code cannot be loaded: {error}") from None
+
+    def call(self, stage: Stage | None, function: Callable[..., Any], *arguments: Any) -> Any:
+        """`function(workspace, *arguments)`, in that host or else here."""
+        if stage is None:
+            return function(self.workspace, *arguments)
+        return answered(stage.call(function, *arguments), self.sources.origin(stage.project))
+
+    def choice(self, group: str, block: Block) -> Choice:
+        axis, data = block.get(f"{group}._target_"), block.get(f"{group}.files", Axis([]))
+        if axis is None or len(axis.values) != 1 or not isinstance(target := axis.values[0], str):
+            raise InputError(
+                f"{group}={block[group].values[0]} names no class. Give its file a line such as "
+                "`_target_: my.py:Mine`."
+            )
+        key = (group, target) + (axis.folders, file_names(data), data.folders) * (
+            not is_built_in(target)
+        )
         if key not in self._found:
-            config, folders = self._config(group, str(name), folders)
-            self._found[key] = self._make(str(name), config, folders, data)
+            self._found[key] = self._choice(group, target, axis.folders, data)
         return self._found[key]
 
-    def _config(self, group: str, name: str, folders: Folders) -> tuple[dict[str, Any], Folders]:
-        if is_reference(name):
-            return {"_target_": name}, folders
-        label = f"{group}={name}"
-        if files := self._sources.embedded(label, folders):
-            return json.loads(self._sources.contents[next(iter(files.values()))]), folders
-        known = shipped(group) | {
-            file.stem: file
-            for folder in reversed(folders)
-            for place in (folder / "conf" / group, folder / group)
-            for file in place.glob("*.yaml")
-        }
-        file = find(name, folders) if name.endswith((".yaml", ".yml")) else known.get(name)
-        if file:
-            config, folders = read_yaml(file), (file.parent, *folders)
-        elif re.fullmatch(r"(\w+\.)+(?!py$)\w+", name):  # The study itself holds a `_target_`.
-            config = {"_target_": name}
-        else:
-            raise unknown(group, name, known)
-        if not isinstance(config.get("_target_"), str):
-            raise InputError(f"{file} names no class. Add a line such as `_target_: my.py:Mine`.")
-        if not (file and file.is_relative_to(CONF)):
-            config["_target_"] = as_reference(config["_target_"], folders)
-            self._sources.add(label, {"config.json": json.dumps(config).encode()})
-        return config, folders
+    def _choice(self, group: str, target: str, folders: Folders, data: Axis) -> Choice:
+        code, stage, part = None, None, Part(target, {}, {}, "")
+        if not is_built_in(target):
+            code = self.code(target, folders)
+            files, listed = self.data(file_names(data), data.folders, code)
+            part = Part(code.reference, {}, code.files | files, "", listed)
+            project = self.sources.project(
+                *((code, None) if group == "algorithm" else (None, code))
+            )
+            stage = self.loaded(project, {group: part})
+        try:
+            signature = self.call(stage, signature_of, group, part)
+        except (ImportError, AttributeError, CodeError) as error:
+            raise InputError(f"Cannot import {target}: {error}") from None
+        settings = {name: Setting(*each) for name, each in signature.parameters.items()}
+        if code or "function" in settings:
+            settings["files"] = Setting(None, frozenset())
+        return Choice(group, target, code, signature, settings)
 
-    def _make(
-        self, name: str, config: Mapping[str, Any], folders: Folders, data: Axis | None
-    ) -> Choice:
-        target = config["_target_"]
-        if is_reference(target):
-            local, files = self._sources.code(target, folders)
-            data = data or Axis([config.get("files")], folders)
-            if names := file_names(data):
-                files = files | self._sources.data(names, data.folders, target, folders)
-            maker = self._sources.workspace.locate(Part(local, {}, files, ""), local)
-        else:
-            try:
-                maker = pkgutil.resolve_name(target)
-            except (ImportError, AttributeError, ValueError) as error:
-                raise InputError(
-                    f"Cannot import {target}: {error}. Name a class of your own as FILE.py:CLASS, "
-                    "and an instance file as problem=file problem.path=FILE."
-                ) from None
-        if not callable(maker):
-            raise InputError(f"{target} is not a class. Name one of your own as FILE.py:CLASS.")
-        settings = settings_of(maker)
-        for key, value in config.items():
-            if key in settings:
-                settings[key] = Setting(value, settings[key].types)
-            elif key not in ("_target_", "files"):
-                raise unknown(f"setting of {name}:", key, settings)
-        if is_reference(target) or "function" in settings:
-            settings["files"] = Setting(config.get("files"), frozenset())
-        return Choice(name, target, folders, maker, settings)
+    def code(self, reference: Any, folders: Folders, beside: Code | None = None) -> Code:
+        if not (is_reference(reference) or is_dotted(reference)):
+            split_reference(reference)  # It says how to name code.
+        return self.sources.code(reference, folders, beside and beside.folder)
+
+    def data(self, names: tuple[str, ...], folders: Folders, code: Code) -> tuple[Files, list[str]]:
+        return self.sources.data(names, folders, code) if names else ({}, [])
 
 
 def file_names(axis: Axis) -> tuple[str, ...]:
     """The values of `problem.files`, which together are one value."""
-    names = [name for each in axis.values for name in (each if isinstance(each, list) else [each])]
-    return tuple(str(name) for name in names if name is not None)
+    groups = [each if isinstance(each, list | tuple) else [each] for each in axis.values]
+    return tuple(str(name) for each in groups for name in each if name is not None)

@@ -1,30 +1,35 @@
-"""From a definition to validated cells. Nothing is run and nothing is stored."""
+"""From a composition to validated cells. No trial is run and nothing is stored."""
 
-from bisect import bisect_left
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import asdict, dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import eda_core as eda
-from eda_core.problems.function import as_problem
 from eda_core.settings import Count, Natural, checked
-from orchestration.config.catalog import Catalog, Choice, Setting
-from orchestration.config.definition import Definition, Plain
+from orchestration.config import checks
+from orchestration.config.catalog import Catalog
+from orchestration.config.composition import Composition
+from orchestration.config.definition import Definition, definition_of
 from orchestration.config.grids import SHARED, Grid, grids_of
+from orchestration.config.parts import Planned, plan_part, resolved, unresolved_part
 from orchestration.messages import spell
-from orchestration.recipes import FORMULA, Part, Recipe, identify
+from orchestration.recipes import FORMULA, Part, Project, Recipe, identify, is_built_in
 from orchestration.search import SearchSettings
-from orchestration.store import Entry
-from orchestration.usercode.references import explain, is_reference
-from orchestration.usercode.sources import Files, Sources
+from orchestration.store.records import CellFacts, bits
+from orchestration.store.writer import Entry
+from orchestration.usercode.protocol import CodeError
+from orchestration.usercode.references import explain
+from orchestration.usercode.sandbox import Stage, answered
+from orchestration.usercode.sources import Sources
+from orchestration.usercode.uses import Use
 
 MAX_TRIALS = 100_000_000
 
 
 class SearchPlan(NamedTuple):
-    recipe: Recipe  # without a population
     settings: SearchSettings
     smallest: int
 
@@ -32,40 +37,63 @@ class SearchPlan(NamedTuple):
 @dataclass
 class Plan:
     definition: Definition
+    composition: Composition
     sources: Sources
     grids: list[Grid]
     entries: list[Entry] = field(default_factory=list)
     searches: dict[str, SearchPlan] = field(default_factory=dict)
-    skipped: dict[str, int] = field(default_factory=dict)  # reason → cells
+    skipped: Counter[str] = field(default_factory=Counter)  # reason → cells
+
+    @cached_property
+    def lineage(self) -> str:
+        """The same for two plans of which one is an edit of the other."""
+        given, name = self.composition.given, self.definition.name
+        if given.stored and given.stored.name == name:
+            return given.stored.lineage
+        if given.file:
+            return identify(name, str(given.file.resolve()))
+        if self.definition.is_named:
+            return identify(name)
+        return identify(name, [entry.settings for entry in self.entries])
 
     @property
     def config(self) -> dict[str, Any]:
-        """The study with every default written out, and its files by digest."""
+        """The study with every default written out, its files by digest, and where they lay."""
+        sources, mark = self.sources, self.composition.given.bundle.mark
+        projects = dict.fromkeys(entry.recipe.project for entry in self.entries)
         return {
             "name": self.definition.name,
             "description": self.definition.description,
             "timeout": self.definition.timeout,
+            "workers": self.definition.workers,
+            "mlflow": self.definition.mlflow,
             "grid": [grid.written_out() for grid in self.grids],
-            "files": self.sources.labels,
+            "files": sources.labels,
+            "layout": sources.layout,
+            "start": sources.start if sources.is_from_disk else None,
+            "file": str(mark) if mark.is_absolute() else None,
+            "documents": list(map(str, self.composition.documents)),
+            "projects": [project for project in projects if project],
+            "search_path": sources.search_path if any(projects) else (),
         }
 
 
-class _Built(NamedTuple):
-    part: Part
-    made: Any
-    labels: dict[str, Any]
-
-
-def make_plan(definition: Definition) -> Plan:
-    sources = Sources(definition.file, definition.embedded)
-    plan = Plan(definition, sources, grids_of(definition, Catalog(sources), sources))
-    entries: dict[str, Entry] = {}
-    for grid in plan.grids:
-        for entry in _Expansion(plan, grid).entries():
+def make_plan(composition: Composition) -> Plan:
+    sources = Sources(composition.given.bundle)
+    entries: dict[Any, Entry] = {}
+    with closing(Catalog(sources)) as catalog:
+        grids = grids_of(composition, catalog)
+        plan = Plan(definition_of(grids), composition, sources, grids)
+        expansion = _Expansion(plan, catalog)
+        for entry in (entry for grid in grids for entry in expansion.entries(grid)):
             # A cell that two blocks of a union share stands once, with the more trials.
             known = entries.setdefault(key := repr(entry.settings), entry)
+            if known.recipe.hash != entry.recipe.hash:
+                pair = spell({group: entry.settings[group] for group in ("algorithm", "problem")})
+                raise eda.InputError(f"{pair} stands for two different classes. Rename one.")
             if (entry.trials or 0) > (known.trials or 0):
                 entries[key] = entry
+    sources.keep_records()
     plan.entries = list(entries.values())
     if not plan.entries:
         raise eda.Unsuitable(next(iter(plan.skipped)))
@@ -76,168 +104,154 @@ def make_plan(definition: Definition) -> Plan:
     return plan
 
 
-class _Expansion:
-    """Turns one grid into entries, building each problem and each algorithm as seldom as it can."""
+@contextmanager
+def _naming(settings: Mapping[str, Any]) -> Iterator[None]:
+    """Say which point of the grid an error belongs to."""
+    try:
+        yield
+    except Exception as error:
+        text = str(error) if isinstance(error, eda.InputError | CodeError) else explain(error)
+        kind = eda.Unsuitable if isinstance(error, eda.Unsuitable) else eda.InputError
+        raise kind(f"{spell(settings)}: {text}") from error
 
-    def __init__(self, plan: Plan, grid: Grid) -> None:
-        self.plan, self.grid, self.workspace = plan, grid, plan.sources.workspace
-        self._algorithms: dict[int, list[_Built]] = {}  # by n, which formulas depend on
-        self._searches = list(grid.points("search"))
 
-    def entries(self) -> Iterator[Entry]:
-        grid = self.grid
-        rests = list(grid.points("stop", "seed", "trials", "population"))
-        for point in grid.points("problem"):
-            problem = self._build("problem", grid.problem, point, None)
-            n = problem.made.n
-            if n not in self._algorithms:
-                self._algorithms[n] = [
-                    self._build("algorithm", grid.algorithm, each, n)
-                    for each in grid.points("algorithm")
-                ]
-            pair = {"algorithm": grid.algorithm.name, "problem": grid.problem.name, "n": n}
-            for algorithm in self._algorithms[n]:
-                with self.workspace.entered(algorithm.part, problem.part):
-                    for rest in rests:
-                        try:
-                            with self._naming(pair):
-                                found = list(self._cell(algorithm, problem, pair, rest))
-                        except eda.Unsuitable as error:
-                            self.plan.skipped[str(error)] = self.plan.skipped.get(str(error), 0) + 1
-                        else:
-                            yield from found
+class _Bench(NamedTuple):
+    """Where the parts are built, and what their code used as it was imported."""
 
-    @contextmanager
-    def _naming(self, settings: Mapping[str, Any], files: Files | None = None) -> Iterator[None]:
-        """Say which point of the grid an error belongs to."""
-        try:
-            yield
-        except Exception as error:
-            own = isinstance(error, eda.InputError)
-            text = str(error) if own else explain(error, self.workspace.root)
-            if files:
-                text = text.replace(f"{self.workspace.folder(files)}/", "")
-            kind = eda.Unsuitable if isinstance(error, eda.Unsuitable) else eda.InputError
-            raise kind(f"{spell(settings)}: {text}") from error
+    stage: Stage | None = None
+    project: Project | None = None
+    uses: frozenset[Use] = frozenset()
+    state: str = ""
 
-    def _build(self, group: str, choice: Choice, point: dict[str, Any], n: int | None) -> _Built:
-        specs = {f"{group}.{name}": setting for name, setting in choice.settings.items()}
-        if "problem.n" in point:
-            n = specs["problem.n"].resolve("problem.n", point["problem.n"], None)
-            point = point | {"problem.n": n}
-        labels = _resolved(specs, point, n if isinstance(n, int) else None)
-        part, facts = self._part(
-            group, choice, {k: labels[f"{group}.{k}"] for k in choice.settings}
-        )
-        varied = {
-            key: labels[key]
-            for key, setting in specs.items()
-            if point[key] != setting.default and point[key] != ()
-        }
-        with self._naming({group: choice.name, **varied}, part.files):
-            made = self.workspace.construct(part)
-            if group == "problem":
-                made = as_problem(made)
-        if "path" in facts:
-            # A file's name may decide how it is read, but renaming it changes nothing else.
-            facts["read as"] = [type(made).__name__, getattr(made, "minimize", None)]
-        labels.pop("problem.n", None)
-        for key, value in labels.items():
-            if not isinstance(value, Plain):
-                labels[key] = " ".join(map(str, value)) or None
-        return _Built(replace(part, identity=identify(facts)), made, labels)
 
-    def _part(
-        self, group: str, choice: Choice, settings: dict[str, Any]
-    ) -> tuple[Part, dict[str, Any]]:
-        """The part, and what its identity rests on: files by their bytes, not by their paths."""
-        sources, axes = self.plan.sources, self.grid.axes
-        data = settings.pop("files", ())
-        facts = {key: value for key, value in settings.items() if not choice.neutral(key, value)}
-        target, files, code = choice.target, {}, None
+class _Point(NamedTuple):
+    """One combination of the settings that belong to neither the algorithm nor the problem."""
 
-        def take_code(reference: str, folders: Any) -> tuple[str, Any]:
-            nonlocal code
-            local, modules = sources.code(reference, folders)
-            entry, _, name = local.rpartition(":")
-            files.update(modules)
-            code = reference, folders
-            return local, [name, modules[entry], {k: v for k, v in modules.items() if k != entry}]
+    start: checks.Start
+    labels: dict[str, Any]
+    trials: int | None
+    search: SearchSettings | None = None
 
-        facts["_target_"] = target
-        if is_reference(target):
-            target, facts["_target_"] = take_code(target, choice.folders)
-        if settings.get("function") is not None:
-            settings["function"], facts["function"] = take_code(
-                settings["function"], axes[f"{group}.function"].folders
-            )
-        if data and code:
-            facts["files"] = sources.data(data, axes[f"{group}.files"].folders, *code)
-            files |= facts["files"]
-        if settings.get("path") is not None:
-            instance = sources.instance(settings["path"], axes[f"{group}.path"].folders)
-            settings["path"], facts["path"] = next(iter(instance.items()))
-            files |= instance
-        return Part(target, settings, files, ""), facts
 
-    def _cell(
-        self, algorithm: _Built, problem: _Built, pair: dict[str, Any], point: dict[str, Any]
-    ) -> Iterator[Entry]:
+def _points(grid: Grid, n: int) -> Iterator[_Point]:
+    for point in grid.points("stop", "seed", "trials", "population"):
         searching = point["population"] == "search"
-        values = _resolved(SHARED, point | {"population": None} if searching else point, pair["n"])
-        trials = checked("trials", values.pop("trials"), Count)
-        values.pop(f"trials{FORMULA}", None)
-        values["study_seed"] = seed = checked("seed", values.pop("seed"), Natural)
-        stop = {key[5:]: values[key] for key in SHARED if key.startswith("stop.")}
-        recipe = Recipe(algorithm.part, problem.part, values["population"], stop, seed)
-        labels = pair | {"population": None} | algorithm.labels | problem.labels | values
-        start = partial(eda.Optimizer, algorithm.made, problem=problem.made, **stop)
+        labels = resolved(SHARED, point | {"population": None} if searching else point, n)
+        trials = checked("trials", labels.pop("trials"), Count)
+        labels.pop(f"trials{FORMULA}", None)
+        labels["study_seed"] = checked("seed", labels.pop("seed"), Natural)
+        stop = {key[5:]: labels[key] for key in SHARED if key.startswith("stop.")}
         if not searching:
-            # Any target will do here, and the known optimum may take an exact solver to find.
-            start(
-                population=recipe.population, target=0 if stop["target"] is None else stop["target"]
-            )
-            yield Entry(labels, recipe, trials)
-            return
-        for each in self._searches:
-            chosen = _resolved(SHARED, each, pair["n"])
+            yield _Point(checks.Start(stop, labels["population"]), labels, trials)
+        for each in grid.points("search") if searching else ():
+            chosen = resolved(SHARED, each, n)
             settings = SearchSettings(**{key[7:]: chosen[key] for key in each})
-            smallest, largest = _population_range(start, settings.max_population)
-            if start(population=smallest).target is None:
-                raise eda.InputError(
-                    "A search needs to know what success is, and this problem has no known "
-                    "optimum. Give stop.target."
-                )
-            key = identify(recipe.hash, asdict(settings))
-            usable = replace(settings, max_population=largest)
-            self.plan.searches[key] = SearchPlan(recipe, usable, smallest)
-            yield Entry(labels | {"population": "search"} | chosen, recipe, None, key)
+            start = checks.Start(stop, None, settings.max_population)
+            yield _Point(start, labels | {"population": "search"} | chosen, None, settings)
 
 
-def _resolved(specs: Mapping[str, Setting], point: dict[str, Any], n: int | None) -> dict[str, Any]:
-    """The values of a point, each formula kept beside its value."""
-    values = {}
-    for key, given in point.items():
-        values[key] = specs[key].resolve(key, given, n)
-        if isinstance(given, str) and values[key] != given:
-            values[key + FORMULA] = given
-    return values
+class _Expansion:
+    """Turns grids into entries, building each problem as seldom as it can."""
+
+    def __init__(self, plan: Plan, catalog: Catalog) -> None:
+        self.plan, self.catalog = plan, catalog
+        self._projects: dict[Any, dict[Project, None]] = defaultdict(dict)
+        self._parts: dict[Any, Planned] = {}
+
+    def _planned(self, grid: Grid, group: str, point: dict[str, Any], n: int | None) -> Planned:
+        choice = getattr(grid, group)
+        folders = [
+            grid.axes[k].folders for k in point if k.endswith((".function", ".path", ".files"))
+        ]
+        if (key := (choice, repr(point), n, *folders)) not in self._parts:
+            self._parts[key] = plan_part(self.catalog, choice, grid.axes, point, n)
+        return self._parts[key]
+
+    def _bench(self, algorithm: Planned, problem: Planned) -> _Bench:
+        if not (algorithm.code or problem.code):
+            return _Bench()
+        project = self.plan.sources.project(algorithm.code, problem.code)
+        loaded = self.catalog.loaded(
+            project, {"algorithm": algorithm.part, "problem": problem.part}
+        )
+        # A constructor of the user's must not see what it did for another problem.
+        is_plain = is_built_in(problem.part.target) and "path" not in problem.part.settings
+        purpose = None if is_plain else problem.part.identity
+        held, bench = loaded.purpose or (None, None)
+        if not (bench and held == purpose and bench.stage.process.is_open):
+            origin = self.plan.sources.origin(project)
+            stage = answered(loaded.fork(), origin)
+            stage.give_instance(problem.part)
+            used = origin.record(loaded.uses).items()
+            state = identify(sorted((*use, f.state) for use, f in used if use.kind != "version"))
+            bench = _Bench(stage, project, frozenset(loaded.uses), state)
+            loaded.purpose = purpose, bench
+        return bench
+
+    def entries(self, grid: Grid) -> Iterator[Entry]:
+        call, algorithms = self.catalog.call, list(grid.points("algorithm"))
+        points: dict[int, list[_Point]] = {}
+        # The algorithm's settings wait for n, but its code can be loaded beside the problem's.
+        first = unresolved_part(self.catalog, grid.algorithm, grid.axes, algorithms[0])
+        for point in grid.points("problem"):
+            problem = self._planned(grid, "problem", point, None)
+            stage = self._bench(first, problem).stage
+            with _naming({"problem": grid.names["problem"], **problem.varied}):
+                facts = call(stage, checks.build_problem, problem.part)
+            pair = {**grid.names, "n": facts.n}
+            if facts.n not in points:
+                with _naming(pair):
+                    points[facts.n] = list(_points(grid, facts.n))
+            starts = [each.start for each in points[facts.n]]
+            for each in algorithms:
+                algorithm = self._planned(grid, "algorithm", each, facts.n)
+                bench = self._bench(algorithm, problem)
+                with _naming({"algorithm": grid.names["algorithm"], **algorithm.varied}):
+                    call(bench.stage, checks.build_algorithm, algorithm.part)
+                with _naming(pair):
+                    verdicts = call(
+                        bench.stage, checks.check_cells, algorithm.part, problem.part, starts
+                    )
+                labels = pair | {"population": None} | algorithm.labels | problem.labels
+                recipe = self._recipe(algorithm.part, _as_read(problem, facts), bench)
+                for own, verdict in zip(points[facts.n], verdicts, strict=True):
+                    if isinstance(verdict, eda.Unsuitable):
+                        self.plan.skipped[f"{spell(pair)}: {verdict}"] += 1
+                    else:
+                        yield self._entry(recipe, labels, facts, bench, own, verdict)
+
+    def _recipe(self, algorithm: Part, problem: Part, bench: _Bench) -> Callable[..., Recipe]:
+        variant = ""
+        if bench.project:
+            # The same code in two folders may yet read other files once it runs.
+            twins = self._projects[algorithm.identity, problem.identity, bench.state]
+            twins[bench.project._replace(label="")] = None
+            variant = identify(bench.state, list(twins).index(bench.project._replace(label="")))
+        return partial(Recipe, algorithm, problem, project=bench.project, variant=variant)
+
+    def _entry(
+        self,
+        recipe_of: Callable[..., Recipe],
+        labels: dict[str, Any],
+        problem: checks.ProblemFacts,
+        bench: _Bench,
+        point: _Point,
+        verdict: checks.Accepted,
+    ) -> Entry:
+        recipe = recipe_of(point.start.population, point.start.stop, point.labels["study_seed"])
+        facts = CellFacts(bits(problem.n), [problem.minimize], verdict.default_limit, problem.ioh)
+        search = None
+        if point.search and verdict.sizes:
+            search = identify(recipe.hash, asdict(point.search))
+            smallest, largest = verdict.sizes
+            usable = replace(point.search, max_population=largest)
+            self.plan.searches[search] = SearchPlan(usable, smallest)
+        return Entry(labels | point.labels, recipe, facts, point.trials, search, bench.uses)
 
 
-def _population_range(start: Callable[..., Any], most: int) -> tuple[int, int]:
-    """The least and the greatest population, up to `most`, that an algorithm takes."""
-
-    def fits(size: int) -> bool:
-        try:
-            start(population=size)
-        except eda.InputError:
-            return False
-        return True
-
-    sizes = [*(2**power for power in range(1, most.bit_length())), most]
-    inside = next(filter(fits, sizes), most)
-    start(population=inside)  # Where no size fits, this says why.
-    smallest = 2 + bisect_left(range(2, inside), True, key=fits)
-    return smallest, inside + bisect_left(
-        range(inside + 1, most + 1), True, key=lambda size: not fits(size)
-    )
+def _as_read(problem: Planned, facts: checks.ProblemFacts) -> Part:
+    """A file's name may decide how it is read, but renaming it changes nothing else."""
+    if "path" not in problem.facts:
+        return problem.part
+    identity = identify(problem.facts | {"read as": [facts.kind, facts.minimize]})
+    return replace(problem.part, identity=identity)

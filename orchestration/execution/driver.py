@@ -2,17 +2,23 @@
 
 import sys
 import time
+from collections import defaultdict
 from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from tqdm import tqdm
 
 from orchestration.config.plan import Plan
-from orchestration.execution.schedule import CellWork, Died, Returned, Schedule, gaps
+from orchestration.execution.schedule import BatchResult, CellWork, Died, Returned, Schedule, gaps
+from orchestration.messages import say
+from orchestration.provenance import provenance
 from orchestration.recipes import Recipe, sized
 from orchestration.search import Search
-from orchestration.store import Store
-from orchestration.store.records import Failure, Trial, overtime
+from orchestration.store.lookup import CellLookup
+from orchestration.store.records import Failure
+from orchestration.store.writer import Entry, StoreWriter
+from orchestration.usercode.process import overtime
+from orchestration.usercode.uses import Use
 
 if TYPE_CHECKING:
     from orchestration.execution.pool import Pool
@@ -22,43 +28,45 @@ _CRASH = (
     "Crash: the trial's process died each time that it ran, from a fault in compiled code, a call "
     "to exit, or lack of memory."
 )
-# Places in a row, which starts with the cell's id.
-_TRIAL_SECONDS = 1 + Trial._fields.index("seconds")
-_FAILURE_SECONDS = 1 + Failure._fields.index("seconds")
+_ERROR = 1 + Failure._fields.index("error")  # Its place in a row, which starts with the cell's id.
 
 
 @dataclass(eq=False)
 class _Searching:
-    hash: str
-    recipe: Recipe
-    settings: dict[str, Any]
+    id: int
+    entry: Entry
     machine: Search
     asked: dict[int, int] = field(default_factory=dict)  # size → trials so far
-    works: dict[int, CellWork] = field(default_factory=dict)  # of the current round
+    works: dict[int, CellWork] = field(default_factory=dict)  # by size
 
 
 class Driver:
-    """Making one looks up what the store lacks; `run` runs it."""
+    """Making one defines the study and looks up what the store lacks; `run` runs that."""
 
-    def __init__(self, store: Store, plan: Plan) -> None:
+    def __init__(self, store: StoreWriter, plan: Plan) -> None:
         self.store, self.plan = store, plan
         self.schedule = Schedule()
-        self.works: dict[str, CellWork] = {}
+        self.works: dict[int, CellWork] = {}  # by the cell's id
         self.ran = self.reused = self.failed = 0
+        self.lookup = CellLookup(store, plan.sources.origin, plan.lineage)
         self._trials: list[tuple[Any, ...]] = []
         self._failures: list[tuple[Any, ...]] = []
+        self._uses: dict[CellWork, set[Use]] = defaultdict(set)
         self._watching: dict[CellWork, dict[_Searching, None]] = {}
+        self._said: set[str] = set()
 
-        searches = {}
+        named = plan.definition.name, plan.lineage
+        self.study = store.define(
+            *named, plan.config, provenance(), plan.entries, plan.sources.contents, self.lookup
+        )
+        ids, searches = store.search_ids(self.study), {}
         for entry in plan.entries:
             if entry.search is None:
-                self._want(entry.recipe, entry.settings, entry.trials or 0)
+                self._want(entry, entry.recipe, entry.settings, entry.trials or 0)
             elif entry.search not in searches:
-                recipe, settings, smallest = plan.searches[entry.search]
-                machine = Search(settings, smallest)
-                searches[entry.search] = _Searching(entry.search, recipe, entry.settings, machine)
-        self.searches = list(searches.values())
-        for search in self.searches:
+                machine = Search(*plan.searches[entry.search])
+                searches[entry.search] = _Searching(ids[entry.search], entry, machine)
+        for search in searches.values():
             self._advance(search)
 
     @property
@@ -66,12 +74,18 @@ class Driver:
         return bool(self.schedule.waiting or self.schedule.running)
 
     def _want(
-        self, recipe: Recipe, settings: dict[str, Any], trials: int, urgent: bool = False
+        self,
+        entry: Entry,
+        recipe: Recipe,
+        settings: dict[str, Any],
+        trials: int,
+        urgent: bool = False,
     ) -> CellWork:
         """See to it that a cell's first `trials` trials exist."""
-        if recipe.hash not in self.works:
-            self.works[recipe.hash] = CellWork(self.store.cell_id(recipe), recipe, settings)
-        work = self.works[recipe.hash]
+        cell = self.store.cell_id(recipe, entry, self.lookup)
+        if cell not in self.works:
+            self.works[cell] = CellWork(cell, recipe, settings)
+        work = self.works[cell]
         if new := range(work.wanted, trials):
             work.wanted = trials
             stored = self.store.count(work.cell, new)
@@ -89,13 +103,15 @@ class Driver:
 
     def _advance(self, search: _Searching) -> None:
         """Take a search through every round that the store can answer."""
-        machine = search.machine
+        machine, entry = search.machine, search.entry
         while machine.answer is None:
             for size, indices in machine.requests.items():
                 if search.asked.get(size) != indices.stop:
                     search.asked[size] = indices.stop
-                    recipe = replace(search.recipe, population=size)
-                    work = self._want(recipe, sized(search.settings, size), indices.stop, True)
+                    recipe = replace(entry.recipe, population=size)
+                    work = self._want(
+                        entry, recipe, sized(entry.settings, size), indices.stop, True
+                    )
                     search.works[size] = work
             works = [search.works[size] for size in machine.requests]
             if unsettled := [work for work in works if not work.settled]:
@@ -108,9 +124,9 @@ class Driver:
                     for size, indices in machine.requests.items()
                 }
             )
-        probes = [(search.works[size].recipe, trials) for size, trials in search.asked.items()]
+        probes = [(size, search.works[size].cell, trials) for size, trials in search.asked.items()]
         answer = asdict(machine.answer) if machine.answer else None
-        self.store.save_search(search.hash, probes, answer)
+        self.store.save_search(search.id, probes, answer)
 
     def _outcomes(self, work: CellWork, indices: range) -> list[tuple[bool | None, int]]:
         rows = self.store.columns(work.cell, indices, ["number", "success", "evaluations"])
@@ -132,7 +148,7 @@ class Driver:
         written = time.monotonic()
         try:
             while self.has_work:
-                pool.feed(self.schedule, self.plan.sources.contents, self.plan.definition.timeout)
+                pool.feed(self.schedule, self.plan.sources, self.plan.definition.timeout)
                 for event in pool.collect(_WRITE_SECONDS):
                     self._died(event) if isinstance(event, Died) else self._returned(event)
                     if event.batch.work.settled:
@@ -149,14 +165,17 @@ class Driver:
             self.write()
 
     def _returned(self, event: Returned) -> None:
-        batch, trials, failures = event
+        batch, (trials, failures, seconds, uses, notes) = event
         self._trials += trials
         self._failures += failures
+        if uses:
+            self._uses[batch.work].update(uses)
+        for topic in notes.keys() - self._said:
+            self._said.add(topic)
+            say(notes[topic])
         self.ran += len(trials)
         self.failed += len(failures)
-        seconds = sum(row[_TRIAL_SECONDS] for row in trials)
-        seconds += sum(row[_FAILURE_SECONDS] for row in failures)
-        self.schedule.returned(batch, len(trials), [row[-1] for row in failures], seconds)
+        self.schedule.returned(batch, len(trials), [row[_ERROR] for row in failures], seconds)
 
     def _died(self, event: Died) -> None:
         batch, timeout = event.batch, self.plan.definition.timeout
@@ -169,9 +188,16 @@ class Driver:
             failure = Failure(
                 index, work.recipe.trial_seed(index), event.seconds, event.node, error
             )
-            self._returned(Returned(batch, [], [(work.cell, *failure)]))
+            self._returned(Returned(batch, BatchResult([], [(work.cell, *failure)], event.seconds)))
 
     def write(self) -> None:
         if self._trials or self._failures:
-            self.store.add(self._trials, self._failures)
+            sources = self.plan.sources
+            uses = {
+                work.cell: sources.origin(work.recipe.project).record(used)
+                for work, used in self._uses.items()
+                if work.recipe.project
+            }
+            self.store.add(self._trials, self._failures, uses, sources.contents)
             self._trials, self._failures = [], []
+            self._uses.clear()

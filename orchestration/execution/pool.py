@@ -3,9 +3,9 @@
 import contextlib
 import time
 from collections import deque
-from collections.abc import Mapping
 from concurrent.futures import Future
 from dataclasses import dataclass, field
+from itertools import islice
 from queue import Empty, SimpleQueue
 from typing import Any
 
@@ -18,9 +18,12 @@ from ray.experimental import internal_kv
 
 from eda_core import InputError
 from orchestration.errors import ClusterError
-from orchestration.execution.schedule import Batch, Died, Returned, Schedule
+from orchestration.execution.schedule import Batch, BatchResult, Died, Returned, Schedule
+from orchestration.execution.trial import COMPILING
 from orchestration.messages import say
 from orchestration.provenance import release
+from orchestration.usercode.origin import Origin, Question
+from orchestration.usercode.sources import Sources
 
 _SURVEY_SECONDS = 0.5
 # A batch that overruns by so much comes back as it is, and its rest is sent again.
@@ -55,6 +58,9 @@ def _actor_class() -> Any:
         def run(self, *batch: Any) -> Any:
             return self.worker.run(*batch)
 
+        def resume(self, answer: Any) -> Any:
+            return self.worker.resume(answer)
+
         def close(self) -> None:
             self.worker.close()
 
@@ -71,6 +77,7 @@ class _Slot:
     since: float = 0.0  # when that one began
     answers: deque[Future[Any]] = field(default_factory=deque)
     files: set[str] = field(default_factory=set)
+    told: dict[Origin, int] = field(default_factory=dict)  # how many of its answers the actor has
 
 
 class Pool:
@@ -90,10 +97,12 @@ class Pool:
         self._surveyed = 0.0
         self._served = time.monotonic()  # when an actor was last there
         self._said: set[str] = set()
+        self._sources = Sources()
+        self._run = 0  # counts the studies
         self._compile_signal = f"eda-compiles-{time.time_ns()}"
 
     def close(self) -> None:
-        if tidying := [slot.actor.close.remote() for slot in self._slots if slot.files]:
+        if tidying := [slot.actor.close.remote() for slot in self._slots if slot.told]:
             ray.wait(tidying, num_returns=len(tidying), timeout=_SURVEY_SECONDS)
         for slot in list(self._slots):
             self._discard(slot)
@@ -103,8 +112,10 @@ class Pool:
         """Longer on a large cluster, so that the driver gets at most 1,000 batches a second."""
         return min(max(0.2, len(self._slots) / 1000), 1.0)
 
-    def feed(self, schedule: Schedule, files: Mapping[str, bytes], timeout: float | None) -> None:
-        """Hand out batches, each with the files that its actor lacks."""
+    def feed(self, schedule: Schedule, sources: Sources, timeout: float | None) -> None:
+        """Hand out batches, each with the files and the answers that its actor lacks."""
+        if sources is not self._sources:
+            self._sources, self._run = sources, self._run + 1
         if time.monotonic() - self._surveyed > _SURVEY_SECONDS:
             self._survey(schedule.waiting + schedule.running)
         seconds = self.batch_seconds
@@ -113,27 +124,33 @@ class Pool:
                 slot = next(iter(slots))
                 if not (batch := schedule.take(seconds, len(self._slots), slots is self._idle)):
                     return
-                lacking = {digest: files[digest] for digest in batch.work.recipe.files - slot.files}
-                self._send(slot, batch, lacking, seconds + _SLACK_SECONDS, timeout)
+                self._send(slot, batch, seconds + _SLACK_SECONDS, timeout)
 
-    def _send(self, slot: _Slot, batch: Batch, files: dict[str, bytes], *limits: Any) -> None:
-        work = batch.work
+    def _send(self, slot: _Slot, batch: Batch, *limits: Any) -> None:
+        work, known = batch.work, {}
+        files = {name: self._sources.contents[name] for name in work.recipe.files - slot.files}
         slot.files.update(files)
+        if work.recipe.project:
+            origin = self._sources.origin(work.recipe.project)
+            known = dict(islice(origin.known.items(), slot.told.get(origin, 0), None))
+            slot.told[origin] = len(origin.known)
         if not slot.batches:
             slot.since = time.monotonic()
         slot.batches.append(batch)
         self._sort(slot)
-        self._await(
-            slot, slot.actor.run.remote(work.cell, work.text, batch.indices, files, *limits)
-        )
+        task = self._run, work.cell, work.text, batch.indices, files, known
+        self._await(slot, slot.actor.run.remote(*task, *limits))
 
     def _sort(self, slot: _Slot) -> None:
         self._idle.pop(slot, None)
         self._soon.pop(slot, None)
         if not slot.batches:
             self._idle[slot] = None
-        elif len(slot.batches) == 1 and slot.batches[0].seconds < 2 and not slot.batches[0].alone:
-            # A second batch waits at the actor, which so never waits for the driver.
+            return
+        first, *queued = slot.batches
+        # A second batch waits at the actor, which so never waits for the driver. But users' code
+        # may ask a question, and the answer must be the actor's next call.
+        if not (queued or first.seconds >= 2 or first.alone or first.work.recipe.project):
             self._soon[slot] = None
 
     def _await(self, slot: _Slot, answer: Any) -> None:
@@ -162,9 +179,16 @@ class Pool:
         if not slot.node:
             self._admit(slot, *answer)
             return []
+        if isinstance(answer, Question):
+            project = slot.batches[0].work.recipe.project
+            assert project
+            self._await(
+                slot, slot.actor.resume.remote(self._sources.origin(project).answer(answer))
+            )
+            return []
         events: list[Returned | Died] = []
         if slot.batches:
-            events.append(Returned(slot.batches.popleft(), *answer))
+            events.append(Returned(slot.batches.popleft(), answer))
         slot.since = time.monotonic()
         self._sort(slot)
         return events
@@ -184,7 +208,7 @@ class Pool:
         running, *queued = slot.batches
         cause = repr(error.cause) if isinstance(error, RayTaskError) else None
         died = Died(running, slot.node, time.monotonic() - slot.since, cause)
-        return [*(Returned(batch, [], []) for batch in queued), died]
+        return [*(Returned(batch, BatchResult()) for batch in queued), died]
 
     def _admit(self, slot: _Slot, node_id: str, node: str, found: str) -> None:
         if found == self._release:
@@ -222,7 +246,7 @@ class Pool:
         elif cpus and self._surveyed - self._served > _PATIENCE_SECONDS:
             self._say_once("No worker has started yet. Waiting for a free CPU on the cluster.")
         if internal_kv._internal_kv_exists(self._compile_signal):
-            self._say_once("Compiling kernels. They are kept, so later runs start faster.")
+            self._say_once(COMPILING)
         elsewhere = {"ray.io/node-id": f"!in({','.join(self._refused)})"} if self._refused else None
         for _ in range(min(self._workers or cpus, cpus, trials) - len(self._slots)):
             slot = _Slot(self._actor.options(label_selector=elsewhere).remote())

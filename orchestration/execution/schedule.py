@@ -2,17 +2,19 @@
 
 import math
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from orchestration.recipes import Recipe
+from orchestration.usercode.uses import Use
 
 # A cell is given up after so many failed attempts without one finished trial.
 GIVE_UP_AFTER = 10
-# A trial has crashed once so many processes have died on it. One death may be a bystander's.
+# A trial has crashed once so many workers have died on it, since one death may be by chance.
 DEATHS = 3
+DEATHS_IN_A_FAILING_CELL = 2
 MAX_BATCH = 5000
 
 
@@ -54,13 +56,22 @@ class Batch(NamedTuple):
     work: CellWork
     indices: range
     seconds: float  # expected; infinite if unknown
-    alone: bool  # A suspect has its actor to itself, so that a death can be laid at its door.
+    alone: bool  # After a worker crash, each trial is retried alone to find the one that caused it.
+
+
+class BatchResult(NamedTuple):
+    """What an actor made of a batch. Each row is a cell's id, then a `Trial` or a `Failure`."""
+
+    trials: Sequence[tuple[Any, ...]] = ()
+    failures: Sequence[tuple[Any, ...]] = ()
+    seconds: float = 0.0
+    uses: Collection[Use] = ()  # of users' code in the finished trials
+    notes: Mapping[str, str] = {}  # for the user, by topic
 
 
 class Returned(NamedTuple):
     batch: Batch
-    trials: list[tuple[Any, ...]]
-    failures: list[tuple[Any, ...]]
+    result: BatchResult
 
 
 class Died(NamedTuple):
@@ -148,8 +159,8 @@ class Schedule:
         work.bad_attempts += batch.alone
         for index in batch.indices:
             work.deaths[index] = work.deaths.get(index, 0) + 1
-        # Only the first crash of a cell gets the benefit of the doubt twice.
-        if batch.alone and (late or work.deaths[batch.indices.start] >= DEATHS - bool(work.failed)):
+        limit = DEATHS_IN_A_FAILING_CELL if work.failed else DEATHS
+        if batch.alone and (late or work.deaths[batch.indices.start] >= limit):
             return True
         self._put_back(batch, [batch.indices])
         return False

@@ -1,36 +1,58 @@
 """One trial: from a recipe and an index to the record that the store keeps."""
 
-import random
+import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 import eda_core as eda
-from eda_core.structure.network import edge_places
+from orchestration.analysis.arcs import count_arcs, edges_to_keep
 from orchestration.recipes import Recipe
-from orchestration.store.records import KEPT_TRIALS, Trial, pack_history, pack_networks
+from orchestration.store.records import (
+    KEPT_TRIALS,
+    Trial,
+    pack_columns,
+    pack_networks,
+    pack_solution,
+    stop_kind,
+)
 from orchestration.usercode.workspace import Workspace
+
+COMPILING = "Compiling kernels. They are kept, so later runs start faster."
+
+
+def prepare(workspace: Workspace, recipe: Recipe, index: int) -> None:
+    """Reading an instance and finding its optimum are off the clock."""
+    problem = workspace.build("problem", recipe.problem, index)
+    if recipe.stop["target"] is None:
+        getattr(problem, "optimum", None)
 
 
 def run_trial(workspace: Workspace, recipe: Recipe, index: int, node: str) -> tuple[Trial, Any]:
-    """The record and the full result. Call it inside `workspace.entered`."""
+    """The record and the full result."""
     started = time.perf_counter()
     seed = recipe.trial_seed(index)
-    algorithm, problem = workspace.build(recipe.algorithm), workspace.build(recipe.problem, index)
-    if recipe.algorithm.has_code or recipe.problem.has_code:
-        # A noisy function that draws from a global generator then repeats with its trial.
-        random.seed(seed)
-        np.random.seed(seed % 2**32)
-    result = eda.optimize(
-        problem, algorithm, population=recipe.population, seed=seed, **recipe.stop
+    problem = workspace.build("problem", recipe.problem, index)
+    optimizer = eda.Optimizer(
+        workspace.build("algorithm", recipe.algorithm),
+        problem=problem,
+        population=recipe.population,
+        seed=seed,
+        **recipe.stop,
     )
+    result = optimizer.run()
     if result.stop == "interrupted":
         raise KeyboardInterrupt
     history = result.history
     keys = {key: None for row in history for key in row}
     columns: dict[str, Any] = {key: [row.get(key, np.nan) for row in history] for key in keys}
+    networks = None
+    if index < KEPT_TRIALS:
+        edges = edges_to_keep(problem) if recipe.problem.has_code else None
+        networks = pack_networks(result.networks, edges)
+    spent, best = result.improvements.T
     return Trial(
         index,
         seed,
@@ -43,29 +65,23 @@ def run_trial(workspace: Workspace, recipe: Recipe, index: int, node: str) -> tu
         str(result.stop),
         time.perf_counter() - started,
         node,
-        np.packbits(result.best_x).tobytes(),
-        pack_history(columns | arc_counts(result.networks, problem)),
-        pack_networks(result.networks) if index < KEPT_TRIALS else None,
+        pack_solution(result.best_x),
+        pack_columns(columns | count_arcs(result.networks, problem)),
+        networks,
+        None if result.target is None else float(result.target),
+        stop_kind(str(result.stop), optimizer.default_limit),
+        result.read_sub_functions,
+        result.shared_start,
+        pack_columns({"evaluations": spent, "best_f": best}),
     ), result
 
 
-def arc_counts(networks: Sequence[Any], problem: Any) -> dict[str, list[float]]:
-    """The sizes of what `compare_graphs` gives, for all generations in one pass."""
-    distinct = {id(network): network.arc_array for network in networks if network is not None}
-    sizes = [len(arcs) for arcs in distinct.values()]
-    if not any(sizes):
-        return {}
-    counts = {"arcs": sizes}
-    if isinstance(problem, eda.ADF):
-        hits = edge_places(np.concatenate(list(distinct.values())), problem) >= 0
-        owners = np.arange(len(sizes)).repeat(sizes)
-        true = np.bincount(owners[hits], minlength=len(sizes)).tolist()
-        counts["true_arcs"] = true
-        counts["spurious_arcs"] = [size - found for size, found in zip(sizes, true, strict=True)]
-        counts["missed_arcs"] = [len(problem.edges) - found for found in true]
-    place = {key: position for position, key in enumerate(distinct)}
-    places = [place.get(id(network)) for network in networks]
-    return {
-        name: [np.nan if at is None else values[at] for at in places]
-        for name, values in counts.items()
-    }
+def when_compiling(notify: Callable[[], object]) -> None:
+    class Notifier(logging.Handler):
+        def emit(self, record: logging.LogRecord) -> None:
+            notify()
+
+    compiler = logging.getLogger("eda_core.compile")
+    compiler.setLevel(logging.INFO)
+    compiler.propagate = False
+    compiler.addHandler(Notifier())

@@ -1,150 +1,162 @@
 """What runs inside an actor: batches of trials, each under the study's time limit."""
 
-import faulthandler
-import logging
 import os
-import signal
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import lru_cache
-from typing import Any
+from collections.abc import Callable, Sequence
+from functools import cached_property, lru_cache
+from typing import TYPE_CHECKING, Any
 
-from numba.core import event
 from threadpoolctl import threadpool_limits
 
-from orchestration.execution.trial import run_trial
+from eda_core import InputError
+from orchestration.execution.hosted import TrialHost
+from orchestration.execution.schedule import BatchResult
+from orchestration.execution.trial import COMPILING, prepare, run_trial, when_compiling
 from orchestration.recipes import Recipe
-from orchestration.store.records import Failure, Trial, overtime
+from orchestration.store.records import Failure, Trial
+from orchestration.usercode.origin import Question
+from orchestration.usercode.process import ONE_THREAD, overtime
+from orchestration.usercode.protocol import CodeError
 from orchestration.usercode.references import explain
+from orchestration.usercode.sandbox import Talk
+from orchestration.usercode.uses import Use, Uses
 from orchestration.usercode.workspace import Workspace
 
-# Compiled code does not see the alarm. So long after it, the process ends itself.
-GRACE_SECONDS = 1.0
+if TYPE_CHECKING:
+    from orchestration.execution.clock import Clock
+
 _ERROR_LENGTH = 2000
 # The driver hears of failures early, so that it can give a cell up.
 _FAILURES_A_BATCH = 5
-
-
-class TimeIsUp(BaseException):
-    """Not an Exception, so that a user's `except Exception` cannot swallow it."""
-
-
-class TimeLimit(event.Listener):
-    """A limit on each trial's seconds. The clock stands while Numba compiles or loads."""
-
-    def __init__(self) -> None:
-        self._left = 0.0
-        self._running = False
-        self._depth = 0
-        event.register("numba:compiler_lock", self)
-
-    def _ring(self, *_: Any) -> None:
-        if self._running and not self._depth:
-            raise TimeIsUp
-
-    def _start(self, seconds: float) -> None:
-        signal.setitimer(signal.ITIMER_REAL, seconds)
-        faulthandler.dump_traceback_later(seconds + GRACE_SECONDS, exit=True, file=2)
-
-    def _stop(self) -> float:
-        faulthandler.cancel_dump_traceback_later()
-        return signal.setitimer(signal.ITIMER_REAL, 0)[0]
-
-    def on_start(self, _: Any) -> None:
-        self._depth += 1
-        if self._running and self._depth == 1:
-            self._left = self._stop()
-
-    def on_end(self, _: Any) -> None:
-        self._depth -= 1
-        if self._running and not self._depth:
-            self._start(max(self._left, 1e-3))
-
-    @contextmanager
-    def running(self, seconds: float) -> Iterator[None]:
-        try:
-            signal.signal(signal.SIGALRM, self._ring)  # A user's code may have replaced it.
-            self._running = True
-            self._start(seconds)
-            yield
-        finally:
-            self._running = False
-            self._stop()
-
-
-class _Notifier(logging.Handler):
-    def __init__(self, notify: Callable[[], object]) -> None:
-        super().__init__()
-        self.notify = notify
-
-    def emit(self, record: logging.LogRecord) -> None:
-        self.notify()
+# For users' code that is killed from outside, which may have been for another's fault.
+_TRIES = 2
 
 
 class Worker:
     def __init__(self, node: str, on_compile: Callable[[], object]) -> None:
         # One thread a trial: the variables reach libraries that load later, the call the others.
-        for library in ("OMP", "OPENBLAS", "MKL"):
-            os.environ[f"{library}_NUM_THREADS"] = "1"
+        os.environ.update(ONE_THREAD)
         threadpool_limits(1)
-        compiler = logging.getLogger("eda_core.compile")
-        compiler.setLevel(logging.INFO)
-        compiler.addHandler(_Notifier(on_compile))
-        self._node = node
-        self._limit = TimeLimit()
+        when_compiling(on_compile)
+        self._node, self._on_compile = node, on_compile
         self._files: dict[str, bytes] = {}
         self._workspace = Workspace(self._files.__getitem__)
+        self._host = TrialHost(self._files, self._note)
         self._recipe = lru_cache(64)(Recipe.from_json)
+        self._run = 0
+        self._notes: dict[str, str] = {}
+        self._reported: tuple[int, set[Use]] = 0, set()  # a cell, and its uses that the driver has
+        self._talk: Talk[BatchResult] | None = None
+
+    @cached_property
+    def _clock(self) -> "Clock":
+        from orchestration.execution.clock import Clock
+
+        return Clock()
+
+    def _note(self, topic: str, text: str) -> None:
+        if topic == COMPILING:
+            self._on_compile()
+        else:
+            self._notes[topic] = text
 
     def run(
         self,
+        run: int,
         cell: int,
         text: str,
         indices: Sequence[int],
         files: dict[str, bytes],
+        known: Uses,
         seconds: float,
         timeout: float | None,
-    ) -> tuple[list[tuple[Any, ...]], list[tuple[Any, ...]]]:
-        """Rows of trials and of failures, for as many of `indices` as start within `seconds`."""
-        self._files.update(files)
-        recipe, workspace = self._recipe(text), self._workspace
-        trials, failures = [], []
-        deadline = time.monotonic() + seconds
-        with workspace.entered(recipe.algorithm, recipe.problem):
-            for index in indices:
-                started = time.monotonic()
-                try:
-                    trial = self._trial(recipe, index, timeout)
-                except (Exception, TimeIsUp) as error:
-                    spent, seed = time.monotonic() - started, recipe.trial_seed(index)
-                    failure = Failure(
-                        index, seed, spent, self._node, self._describe(error, timeout)
-                    )
-                    failures.append((cell, *failure))
-                else:
-                    trials.append((cell, *trial))
-                if time.monotonic() > deadline or len(failures) >= _FAILURES_A_BATCH:
-                    break
-        return trials, failures
+    ) -> BatchResult | Question:
+        """The trials of `indices` that start within `seconds`; or a question, for `resume`.
 
-    def _trial(self, recipe: Recipe, index: int, timeout: float | None) -> Trial:
-        if timeout is None:
-            return run_trial(self._workspace, recipe, index, self._node)[0]
-        # Reading an instance and finding its optimum are off the clock.
-        problem = self._workspace.build(recipe.problem, index)
-        if recipe.stop["target"] is None:
-            getattr(problem, "optimum", None)
-        with self._limit.running(timeout):
-            return run_trial(self._workspace, recipe, index, self._node)[0]
+        `known` are answers that the driver gives unasked.
+        """
+        self._files.update(files)
+        if run != self._run:
+            self._host.sandbox.forget(self._files)
+            self._run, self._reported = run, (0, set())
+        recipe = self._recipe(text)
+        if recipe.project:
+            self._host.sandbox.known[recipe.project] |= known
+        self._talk = self._batch(cell, recipe, indices, seconds, timeout)
+        return self.resume(None)
+
+    def resume(self, answer: Any) -> BatchResult | Question:
+        assert self._talk
+        try:
+            return self._talk.send(answer)
+        except StopIteration as end:
+            return end.value
+
+    def _batch(
+        self,
+        cell: int,
+        recipe: Recipe,
+        indices: Sequence[int],
+        seconds: float,
+        timeout: float | None,
+    ) -> Talk[BatchResult]:
+        trials: list[tuple[Any, ...]] = []
+        failures: list[tuple[Any, ...]] = []
+        uses: set[Use] = set()
+        began = started = time.monotonic()
+        for index in indices:
+            if recipe.project:
+                result = yield from self._hosted(recipe, index, timeout, uses)
+            else:
+                result = self._built_in(recipe, index, timeout)
+            now = time.monotonic()
+            if isinstance(result, Trial):
+                trials.append((cell, *result))
+            else:
+                error, output = result
+                facts = now - started, self._node, error[:_ERROR_LENGTH], output or None
+                failures.append((cell, *Failure(index, recipe.trial_seed(index), *facts)))
+            if (started := now) > began + seconds or len(failures) >= _FAILURES_A_BATCH:
+                break
+        if self._reported[0] != cell:
+            self._reported = cell, set()
+        uses -= self._reported[1]
+        self._reported[1].update(uses)
+        notes, self._notes = self._notes, {}
+        return BatchResult(trials, failures, started - began, uses, notes)
+
+    def _built_in(
+        self, recipe: Recipe, index: int, timeout: float | None
+    ) -> Trial | tuple[str, str]:
+        try:
+            if timeout is None:
+                return run_trial(self._workspace, recipe, index, self._node)[0]
+            from orchestration.execution.clock import Alarm, TimeIsUp
+
+            prepare(self._workspace, recipe, index)
+            try:
+                with self._clock.running(Alarm(timeout)):
+                    return run_trial(self._workspace, recipe, index, self._node)[0]
+            except TimeIsUp:
+                return overtime(timeout), ""
+        except Exception as error:
+            return explain(error), ""
+
+    def _hosted(
+        self, recipe: Recipe, index: int, timeout: float | None, uses: set[Use], tries: int = _TRIES
+    ) -> Talk[Trial | tuple[str, str]]:
+        assert recipe.project
+        try:
+            hosted = yield from self._host.run(recipe, recipe.project, index, self._node, timeout)
+        except (CodeError, InputError) as error:
+            if isinstance(error, CodeError) and error.killed and tries > 1:
+                return (yield from self._hosted(recipe, index, timeout, uses, tries - 1))
+            return str(error), getattr(error, "output", "")
+        except OSError as error:  # such as a full temporary folder
+            self._host.close()
+            return f"The node cannot hold the code's files: {error}", ""
+        uses |= hosted.uses
+        return hosted.trial
 
     def close(self) -> None:
-        """Ray ends an actor without running Python's finalizers."""
-        self._workspace.close()
-
-    def _describe(self, error: BaseException, timeout: float | None) -> str:
-        if isinstance(error, TimeIsUp) and timeout:
-            return overtime(timeout)
-        text = explain(error, self._workspace.root)[:_ERROR_LENGTH]
-        # An exception may hold bytes that are not text, and the store takes only text.
-        return text.encode(errors="backslashreplace").decode()
+        self._host.close()

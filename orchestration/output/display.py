@@ -13,6 +13,7 @@ _MEASURES = {
     "trials": ("trial", "success", "best_f", "evaluations", "generations", "stop", "error"),
     "generations": ("trial", "trials", "generation", "evaluations", "best_f", "mean_f", "arcs"),
     "searches": ("pooled", "n95", "n95_low", "n95_high", "evaluations", "trials", "status"),
+    "targets": ("trial", "evaluations", "best_f"),
     "plan": ("trials", "stored"),
 }
 
@@ -26,6 +27,9 @@ def narrowed(frame: pd.DataFrame, table: str) -> pd.DataFrame:
         if key in ("problem.path", "problem.function"):
             return bool(frame[key].notna().any())
         group = key.partition(".")[0]
+        # The default limit is shown where a trial has met it.
+        if key == "stop.max_generations" and any(frame.get("cut_by_default", ())):
+            return True
         # That FDA has no α, or another default, is not a difference between rows of one algorithm.
         rows = frame.groupby(group)[key] if group in _ALWAYS and group in frame else None
         if rows is not None:

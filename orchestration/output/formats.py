@@ -1,11 +1,18 @@
 """A table as text. What users wrote stays text in a spreadsheet and in LaTeX."""
 
+import bz2
+import gzip
 import json
+import lzma
 import math
 import re
+from collections.abc import Collection
+from pathlib import Path
 from typing import Any
 
 import pandas as pd
+
+from eda_core import InputError
 
 # A spreadsheet runs a field that starts like this as a formula.
 _FORMULA_START = re.compile(r"\s*[=+\-@]|\t")
@@ -76,4 +83,33 @@ def shown(value: Any) -> str:
 
 
 TEXT_FORMATS = {"table": to_text, "csv": to_csv, "json": to_json, "latex": to_latex}
-FORMAT_BY_SUFFIX = {".csv": "csv", ".json": "json", ".parquet": "parquet", ".tex": "latex"}
+_BY_ENDING = {
+    ".csv": "csv",
+    ".json": "json",
+    ".parquet": "parquet",
+    ".tex": "latex",
+    ".txt": "table",
+}
+_COMPRESSORS = {".gz": gzip.compress, ".bz2": bz2.compress, ".xz": lzma.compress}
+# Files that programs would take for something else than any text.
+_BINARY = re.compile(r"\.(xls[xmb]?|ods|zip|zst|7z|tar|pdf|docx?|feather|h5|np[yz]|pkl|parquet|db)")
+
+
+def format_for(out: Path | None, given: str | None, known: Collection[str]) -> str:
+    """The format that `--format` gives, or else the ending of `--out`."""
+    name = Path(out.name.lower() if out else "")
+    ending = (name.with_suffix("") if name.suffix in _COMPRESSORS else name).suffix
+    form = given or _BY_ENDING.get(ending, "" if ending else "table")
+    if form not in known or (_BINARY.fullmatch(ending) and _BY_ENDING.get(ending) != form):
+        endings = ", ".join(each for each, kind in _BY_ENDING.items() if kind in known)
+        raise InputError(
+            f"Cannot write {out} as {given or ending}. End --out in one of {endings}, with "
+            f"{' or '.join(_COMPRESSORS)} after it if you like; or give --format for a text file."
+        )
+    return form
+
+
+def packed_for(out: Path | None, content: bytes) -> bytes:
+    """Compressed, if the file's name says so."""
+    compress: Any = out and _COMPRESSORS.get(out.suffix.lower())
+    return compress(content) if compress else content

@@ -3,24 +3,24 @@
 import json
 import sys
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from itertools import count
 from pathlib import Path
-from typing import Any
-
-import numpy as np
+from typing import Any, NamedTuple
 
 from eda_core import InputError
 from orchestration.analysis.labels import grouped, identity, of_method
-from orchestration.analysis.samples import as_given, sense
+from orchestration.analysis.pooling import as_given
 from orchestration.analysis.view import StudyView
 from orchestration.messages import spell
+from orchestration.output.files import new_folder
 from orchestration.recipes import PER_TRIAL
 from orchestration.store import Cell, Store
-from orchestration.store.records import Trial
+from orchestration.store.records import Trial, solution_text
 
 # The release of IOHexperimenter whose files these follow.
 FORMAT_VERSION = "0.3.18"
+_NUMBERING = ("fid", "function_id", "problem_id")
 _INSTANCE = ("problem.instance", "problem.shuffle")
 
 
@@ -30,8 +30,13 @@ def require_empty(folder: Path) -> None:
         raise InputError(f"{folder} is not empty. Give --ioh a new or an empty folder.")
 
 
-def export_ioh(view: StudyView, folder: Path) -> int:
-    """One folder for each algorithm, size and budget. Returns the number of trials written."""
+class IohExport(NamedTuple):
+    trials: int
+    by_generation: int  # of them, those whose improvements are known only by generation
+
+
+def export_ioh(view: StudyView, folder: Path) -> IohExport:
+    """One folder for each algorithm, size and budget."""
     require_empty(folder)
     pooled = {*_INSTANCE, *(key for key in view.over if key.startswith("problem."))}
 
@@ -41,36 +46,52 @@ def export_ioh(view: StudyView, folder: Path) -> int:
     def of_solver(key: str) -> bool:
         return (of_method(key) and not key.startswith("search.")) or key.startswith("stop.max")
 
-    functions: dict[Any, int] = defaultdict(count(1).__next__)
-    instances: dict[int, dict[Any, int]] = defaultdict(lambda: defaultdict(count(1).__next__))
+    def function_of(cell: Cell) -> Hashable:
+        own = cell.facts.ioh
+        return (own["id"], own["name"]) if own else identity(as_given(cell.settings), of_function)
+
     cells = [each for each in view.distinct_cells if view.store.count(each.id, range(each.trials))]
-    written = 0
-    for number, solver in enumerate(
-        grouped(cells, lambda c: identity(as_given(c.settings), of_solver)), 1
-    ):
-        for group in grouped(solver, lambda cell: identity(as_given(cell.settings), of_function)):
-            first = group[0]
-            function = functions[identity(as_given(first.settings), of_function)]
-            files = _Files(
-                view.store, folder / f"algorithm-{number}", function, instances[function]
-            )
-            sizes = grouped(group, lambda cell: cell.settings["n"])
-            scenarios = [files.write_runs(each, sorted(pooled)) for each in sizes]
-            settings = {k: v for k, v in as_given(first.settings).items() if of_solver(k)}
-            # No experiment_attributes: iohinspector evaluates their values as Python.
-            document = {
-                "version": FORMAT_VERSION,
-                "suite": view.study.name,
-                "function_id": function,
-                "function_name": view.names.of(first, of_function),
-                "maximization": files.sign >= 0,
-                "algorithm": {"name": view.names.of(first, of_solver), "info": spell(settings)},
-                "attributes": ["evaluations", "raw_y"],
-                "scenarios": scenarios,
-            }
-            (files.folder / f"IOHprofiler_f{function}.json").write_text(json.dumps(document))
-            written += sum(len(scenario["runs"]) for scenario in scenarios)
-    return written
+    numbers = _function_numbers({function_of(cell): cell for cell in cells})
+    instances: dict[int, dict[Any, int]] = defaultdict(lambda: defaultdict(count(1).__next__))
+    solvers = grouped(cells, lambda cell: identity(as_given(cell.settings), of_solver))
+    written = late = 0
+    with new_folder(folder) as draft:
+        for place, solver in enumerate(solvers, 1):
+            for group in grouped(solver, function_of):
+                first, number = group[0], numbers[function_of(group[0])]
+                files = _Files(view.store, draft / f"algorithm-{place}", number, instances[number])
+                sizes = grouped(group, lambda cell: cell.settings["n"])
+                scenarios = [files.write_runs(each, sorted(pooled)) for each in sizes]
+                info = spell({k: v for k, v in as_given(first.in_force).items() if of_solver(k)})
+                info += "; improvements by generation" * bool(files.by_generation)
+                own = first.facts.ioh or {"name": view.names.of(first, of_function)}
+                # No experiment_attributes: iohinspector evaluates their values as Python.
+                document = {
+                    "version": FORMAT_VERSION,
+                    "suite": view.study.name,
+                    "function_id": number,
+                    "function_name": own["name"],
+                    "maximization": not any(any(cell.facts.minimize or ()) for cell in group),
+                    "algorithm": {"name": view.names.of(first, of_solver), "info": info},
+                    "attributes": ["evaluations", "raw_y"],
+                    "scenarios": scenarios,
+                }
+                (files.folder / f"IOHprofiler_f{number}.json").write_text(json.dumps(document))
+                written += sum(len(scenario["runs"]) for scenario in scenarios)
+                late += files.by_generation
+    return IohExport(written, late)
+
+
+def _function_numbers(functions: dict[Hashable, Cell]) -> dict[Hashable, int]:
+    """A function of `ioh` keeps its number, as does one that a setting numbers. Others count up."""
+    numbers: dict[Hashable, int] = {}
+    for function, cell in sorted(functions.items(), key=lambda pair: not pair[1].facts.ioh):
+        given = [cell.settings.get(f"problem.{name}") for name in _NUMBERING]
+        own = cell.facts.ioh["id"] if cell.facts.ioh else next(filter(None, given), None)
+        if type(own) is int and own > 0 and own not in numbers.values():
+            numbers[function] = own
+    free = (number for number in count(1) if number not in numbers.values())
+    return {function: numbers.get(function) or next(free) for function in functions}
 
 
 class _Files:
@@ -80,7 +101,7 @@ class _Files:
         self, store: Store, folder: Path, function: int, instances: dict[Any, int]
     ) -> None:
         self.store, self.folder, self.function, self.instances = store, folder, function, instances
-        self.sign = 0.0
+        self.by_generation = 0
 
     def write_runs(self, cells: Sequence[Cell], pooled: Sequence[str]) -> dict[str, Any]:
         n = cells[0].settings["n"]
@@ -89,42 +110,39 @@ class _Files:
         runs = []
         with (self.folder / path).open("w") as file:
             for cell in cells:
-                values = [cell.settings.get(key) for key in pooled]
                 for trial in self.store.trials(cell):
-                    history = trial.history
-                    self.sign = self.sign or sense([history])
+                    self.by_generation += trial.packed_improvements is None
                     file.write("evaluations raw_y\n")
-                    file.writelines(f"{at} {y!r}\n" for at, y in improvements(trial, history))
-                    instance = tuple(trial.number if each == PER_TRIAL else each for each in values)
+                    file.writelines(f"{at} {y!r}\n" for at, y in _rows(trial))
                     best = {
                         "evals": trial.evaluations_to_best,
                         "y": _finite(trial.best_f),
-                        "x": np.unpackbits(
-                            np.frombuffer(trial.packed_x, np.uint8), count=n
-                        ).tolist(),
+                        "x": list(map(int, solution_text(trial.packed_x, cell.facts.space))),
                     }
-                    runs.append(
-                        {
-                            "instance": self.instances[instance],
-                            "evals": trial.evaluations,
-                            "best": best,
-                        }
-                    )
+                    instance = self._instance(cell, trial, pooled)
+                    runs.append({"instance": instance, "evals": trial.evaluations, "best": best})
         return {"dimension": n, "path": path, "runs": runs}
 
+    def _instance(self, cell: Cell, trial: Trial, pooled: Sequence[str]) -> int:
+        if cell.facts.ioh:
+            is_drawn = cell.settings.get("problem.instance") == PER_TRIAL
+            # The facts are those of trial 0.
+            return cell.facts.ioh["instance"] + trial.number * is_drawn
+        values = map(cell.settings.get, pooled)
+        return self.instances[tuple(trial.number if v == PER_TRIAL else v for v in values)]
 
-def improvements(trial: Trial, history: dict[str, np.ndarray]) -> list[tuple[int, float]]:
-    """The best value so far, wherever it is known to have changed, and at the end.
 
-    The store has it by generation, and the exact evaluation of the last improvement. Readers find
-    the start of a run by a row for evaluation 1, which gets the mean of generation 0.
+def _rows(trial: Trial) -> list[tuple[int, float]]:
+    """The best value so far, wherever it changed, and at the end.
+
+    Readers find the start of a run by a row for evaluation 1. Where that is not known, it gets the
+    mean of generation 0.
     """
-    rows = {1: float(history["mean_f"][0])}
-    last = None
-    for at, best in zip(history["evaluations"].tolist(), history["best_f"].tolist(), strict=True):
-        if best != last and 0 < at < trial.evaluations_to_best:
-            rows[int(at)] = last = best
-    rows[max(trial.evaluations_to_best, 1)] = rows[trial.evaluations] = trial.best_f
+    found = trial.improvements
+    rows = dict(zip(map(int, found["evaluations"]), found["best_f"].tolist(), strict=True))
+    if 1 not in rows:
+        rows = {1: float(trial.history["mean_f"][0])} | rows
+    rows[trial.evaluations] = trial.best_f
     return [(at, _finite(value)) for at, value in rows.items()]
 
 

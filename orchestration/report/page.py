@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from itertools import accumulate
 from pathlib import Path
+from typing import Any
 
 import jinja2
 import yaml
@@ -16,6 +17,7 @@ from orchestration.messages import counted
 from orchestration.report.parts import Section, share_out
 from orchestration.report.sections import comparisons, networks, overview, runtime, scaling, success
 from orchestration.report.style import paper_style
+from orchestration.store.bundles import edit_warning
 
 _SECTIONS = (overview, success, scaling, runtime, comparisons, networks)
 SHOWN_ROWS = 200
@@ -67,7 +69,8 @@ class Report:
         )
         templates.globals |= {"address": _address, "counted": counted}
         view = self.view
-        record = {"grid": view.study.config.get("grid"), "provenance": view.study.provenance}
+        grid = [_with_limit(block, view) for block in view.study.config["grid"]]
+        record = {"grid": grid, "provenance": view.study.provenance}
         return templates.get_template("page.html").render(
             report=self,
             view=view,
@@ -97,7 +100,7 @@ def build_report(view: StudyView) -> Report:
     )
     pending = sum(cell.trials for cell in view.distinct_cells) - done - failed
     open_searches = sum(search.result is None for search in view.searches)
-    warnings = []
+    warnings = list(filter(None, [edit_warning(view.store, view.study)]))
     if pending or open_searches:
         state = "is still running" if view.running else "was stopped before its end"
         left = [counted(pending, "trial")] * bool(pending)
@@ -111,9 +114,27 @@ def build_report(view: StudyView) -> Report:
             f"{counted(failed, 'trial')} failed. A cell with a failed trial is marked and kept "
             "out of fits, and the interval of its success rate allows for either outcome."
         )
+    if cut := sum(sample.cut_by_default for sample in view.samples):
+        limit = max(cell.facts.default_limit or 0 for cell in view.distinct_cells)
+        warnings.append(
+            f"{counted(cut, 'trial')} ended at the default limit of {limit:,} generations, which "
+            "the study has not set. No verdict and no N95 rests on how they would have ended. Set "
+            "stop.max_evaluations or stop.max_generations."
+        )
     return Report(
         view, [each for each in sections if each.galleries or each.tables], done, warnings
     )
+
+
+def _with_limit(block: dict[str, Any], view: StudyView) -> dict[str, Any]:
+    """A block of the grid, with the limit that is in force where it sets none."""
+    limit = view.default_limits.get(block["algorithm"])
+    if limit is None or (block["stop.max_evaluations"], block["stop.max_generations"]) != (
+        None,
+        None,
+    ):
+        return block
+    return block | {"stop.max_generations": f"{limit} (the default, since no limit is set)"}
 
 
 def _address(content: bytes, suffix: str) -> str:

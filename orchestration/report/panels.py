@@ -23,7 +23,8 @@ from orchestration.analysis.labels import (
     sharing,
     symbol,
 )
-from orchestration.analysis.samples import NEAR_ANSWER, Sample
+from orchestration.analysis.pooling import NEAR_ANSWER
+from orchestration.analysis.samples import Sample
 from orchestration.report import style
 from orchestration.report.estimates import Interval
 from orchestration.report.parts import Picture

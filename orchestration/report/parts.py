@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from orchestration.analysis.labels import T, is_number, symbol
-from orchestration.analysis.samples import as_given
+from orchestration.analysis.pooling import as_given
 from orchestration.analysis.tables import frame_of
 from orchestration.output.formats import shown, to_csv, to_latex
 from orchestration.report.style import render

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from orchestration.analysis.paired import outcomes
-from orchestration.analysis.samples import Sample, SearchSample
+from orchestration.analysis.samples import Sample
+from orchestration.analysis.searches import SearchSample
 from orchestration.analysis.view import StudyView
 from orchestration.messages import spell
 from orchestration.report import estimates
@@ -54,7 +55,7 @@ def trusted(estimate: Estimate, *samples: Sample) -> Estimate:
 
 
 def success(sample: Sample, runs: int) -> Estimate:
-    return trusted(expect_rate(sample.finished["success"], sample.finished["unit"], runs), sample)
+    return trusted(expect_rate(sample.judged["success"], sample.judged["unit"], runs), sample)
 
 
 def mean(sample: Sample, column: str, runs: int, deviation: float | None = None) -> Estimate:

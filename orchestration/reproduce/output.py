@@ -11,6 +11,7 @@ import pandas as pd
 
 from orchestration.analysis.tables import frame_of
 from orchestration.analysis.view import StudyView
+from orchestration.output.files import write_files
 from orchestration.output.formats import TEXT_FORMATS, shown
 from orchestration.report.sections import networks
 from orchestration.report.style import paper_style
@@ -95,14 +96,13 @@ def _counts(compared: Compared) -> pd.DataFrame:
 
 def write_figures(result: PaperResult, view: StudyView, folder: Path) -> list[Path]:
     """The result's figure, as `eda report` draws it, in SVG and PDF."""
-    written = []
+    files = {}
     for gallery in networks.section(view).galleries if result.gallery else ():
         if gallery.name == result.gallery:
             gallery.drawn = 1
             with paper_style():
                 gallery.fill()
-            folder.mkdir(parents=True, exist_ok=True)
             for suffix, content in gallery.pictures[0].files.items():
-                written.append(folder / f"{result.name}.{suffix}")
-                written[-1].write_bytes(content)
-    return written
+                files[folder / f"{result.name}.{suffix}"] = content
+    write_files(files)
+    return list(files)

@@ -6,8 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from eda_core import InputError
-from orchestration.config.definition import Axis, Block, load_definition, shipped
+from orchestration.config.axes import Axis, Block
+from orchestration.config.composition import compose_study
 from orchestration.config.plan import Plan, make_plan
+from orchestration.home import shipped
 from orchestration.recipes import PER_TRIAL
 from orchestration.usercode.sources import Sources
 
@@ -19,14 +21,14 @@ def plan_of(
 ) -> Plan:
     """A variant has a name of its own, so that it leaves the whole study's tables as they are."""
     # By its path: a file of that name in the current folder must not stand in for the paper's.
-    definition = load_definition(shipped("study")[study], overrides)
-    name, blocks = definition.name, definition.blocks
+    composition = compose_study(shipped("study")[study], overrides)
+    name, blocks = study, composition.blocks
     if quick:
         name, blocks = f"{name}-quick", [_shortened(block) for block in blocks]
     if satlib and any(map(_is_sat, blocks)):
         name = f"{name}-satlib"
         blocks = [_on_files(block, satlib) if _is_sat(block) else block for block in blocks]
-    return make_plan(replace(definition, name=name, blocks=blocks))
+    return make_plan(replace(composition, blocks=[b | {"name": Axis([name])} for b in blocks]))
 
 
 def _shortened(block: Block) -> Block:
@@ -58,6 +60,7 @@ def _on_files(block: Block, folder: Path) -> Block:
     kept = {key: axis for key, axis in block.items() if not key.startswith("problem.")}
     return kept | {
         "problem": Axis(["file"], ()),
+        "problem._target_": Axis(["eda_core.read"]),
         "problem.path": Axis(files, (folder,)),
         "trials": Axis([math.ceil(trials * len(instances) / len(files))], ()),
     }

@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from orchestration.analysis.labels import as_given, sharing
+from orchestration.analysis.labels import sharing
+from orchestration.analysis.pooling import as_given
 from orchestration.analysis.samples import Sample
 from orchestration.analysis.view import StudyView
 from orchestration.messages import spell

@@ -1,119 +1,116 @@
-"""The record of every study and trial: one SQLite file, which any number of processes may open."""
+"""Reading the store: one SQLite file, which any number of processes may open."""
 
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from filelock import FileLock, Timeout
-
 from eda_core import InputError
-from orchestration.errors import StoreError
 from orchestration.home import eda_home
-from orchestration.messages import say, unknown
-from orchestration.recipes import Recipe, identify, sized
-from orchestration.store.records import KEPT_TRIALS, Failure, Trial
+from orchestration.messages import unknown
+from orchestration.recipes import Recipe, digest, sized
+from orchestration.store.connection import connect, damaged, explained, is_locked
+from orchestration.store.records import KEPT_TRIALS, CellFacts, Failure, Trial
+from orchestration.usercode.uses import Uses, unpack_uses
 from orchestration.usercode.workspace import Workspace
 
-FORMAT_VERSION = 1
-_LOCK_SECONDS = 600
+# A name, which means its latest definition; `NAME@NUMBER`; or the id of a definition.
+StudyKey = str | int
+_CELL = "cells.id, cells.hash, revision, cells.recipe, cells.facts, uses"
 
 
 @dataclass(frozen=True)
 class Study:
+    """One definition of a study."""
+
+    id: int
     name: str
+    number: int
+    is_latest: bool  # of its name
+    lineage: str
     config: dict[str, Any]  # resolved: every default is written out
     provenance: dict[str, Any]  # package versions and git commit
     updated: str
 
+    @property
+    def numbered(self) -> str:
+        return f"{self.name}@{self.number}"
 
-@dataclass(frozen=True)
-class Entry:
-    """One point of a study's grid: a cell and its number of trials, or a search."""
-
-    settings: dict[str, Any]  # by the names that tables show
-    recipe: Recipe
-    trials: int | None
-    search: str | None = None  # the hash of the search
+    @property
+    def title(self) -> str:
+        """What commands know it by."""
+        return self.name if self.is_latest else self.numbered
 
 
-@dataclass(frozen=True)
-class Cell:
-    """A cell as one study sees it: only the trials with an index below `trials` belong."""
-
-    id: int
-    hash: str
-    settings: dict[str, Any]  # algorithm, problem, n, population, then dotted keys
-    trials: int
-    revision: int  # grows whenever a trial or a failure of the cell is stored
-    search: str | None  # the hash of the search that probes this size
-    recipe_json: str = field(repr=False)
+class _Described:
+    settings: dict[str, Any]
+    recipe_json: str
+    facts_json: str
 
     @cached_property
     def recipe(self) -> Recipe:
         return Recipe.from_json(self.recipe_json)
 
+    @cached_property
+    def facts(self) -> CellFacts:
+        return CellFacts(**json.loads(self.facts_json))
+
+    @property
+    def in_force(self) -> dict[str, Any]:
+        """The settings, with the limit that applies where the study has set none."""
+        limit = self.facts.default_limit
+        return self.settings | ({} if limit is None else {"stop.max_generations": limit})
+
 
 @dataclass(frozen=True)
-class StoredSearch:
+class Cell(_Described):
+    """A cell as one study sees it: only the trials with an index below `trials` belong."""
+
+    settings: dict[str, Any]  # algorithm, problem, n, population, then dotted keys
+    trials: int
+    search: str | None  # the hash of the search that probes this size
+    id: int
+    hash: str
+    revision: int  # grows whenever a trial or a failure of the cell is stored
+    recipe_json: str = field(repr=False)
+    facts_json: str = field(repr=False)
+    uses: str | None = None  # the digest of what its code has used
+
+
+@dataclass(frozen=True)
+class StoredSearch(_Described):
     hash: str
     settings: dict[str, Any]
-    result: dict[str, Any] | None  # None until the search ends
+    result: dict[str, Any] | None  # as the search gave it; None until it ends
     cells: list[Cell]  # the sizes probed so far, rising
+    recipe_json: str = field(repr=False)
+    facts_json: str = field(repr=False)
 
 
 class Store:
-    """Open the store of `home` (default: `EDA_HOME`). Use one object in one thread at a time."""
+    """Open the store of `home` (default: `EDA_HOME`). Use one object in one thread at a time.
 
-    def __init__(self, home: Path | None = None, *, create: bool = False) -> None:
+    Without `upgrade`, the file of an older format is left as it is.
+    """
+
+    _writes = False
+
+    def __init__(self, home: Path | str | None = None, *, upgrade: bool = True) -> None:
         self.home = Path(home).resolve() if home else eda_home()
         self.path = self.home / "store.db"
-        if not (create or self.path.exists()):
+        if not (self._writes or self.path.exists()):
             raise InputError(
                 f"There are no studies in {self.home}. Run one with `eda run`, or set EDA_HOME."
             )
-        try:
-            self.home.mkdir(parents=True, exist_ok=True)
-            self._db = sqlite3.connect(
-                self.path, _LOCK_SECONDS, isolation_level=None, check_same_thread=False
-            )
-            self._check_format()
-        except (OSError, sqlite3.OperationalError) as error:
-            raise StoreError(
-                f"Cannot open {self.path}: {error}. "
-                "EDA_HOME must be a folder that you may write to, on a disk with free space."
-            ) from error
-        except sqlite3.DatabaseError as error:
-            raise InputError(
-                f"{self.path} is not a store ({error}). Move it away, or set another EDA_HOME."
-            ) from error
-        self.workspace = Workspace(self.file)
-
-    def _check_format(self) -> None:
-        if self._value("PRAGMA user_version") == 0:
-            # Turning on the write-ahead log does not wait for SQLite's own locks.
-            with FileLock(self.home / "store.lock"):
-                if self._value("PRAGMA user_version") == 0:
-                    schema = Path(__file__).with_name("schema.sql").read_text()
-                    self._db.executescript(
-                        f"PRAGMA journal_mode = WAL; BEGIN; {schema}"
-                        f"PRAGMA user_version = {FORMAT_VERSION}; COMMIT"
-                    )
-        if (version := self._value("PRAGMA user_version")) > FORMAT_VERSION:
-            raise InputError(
-                f"{self.path} has format version {version}, newer than the {FORMAT_VERSION} that "
-                "this release reads. Upgrade edalab, or set another EDA_HOME."
-            )
-        self._db.execute("PRAGMA synchronous = NORMAL")
+        self._db = connect(self.path, write=self._writes, upgrade=upgrade)
+        self._workspace = Workspace(self.file)
 
     def close(self) -> None:
         self._db.close()
-        self.workspace.close()
 
     def __enter__(self) -> Self:
         return self
@@ -121,11 +118,27 @@ class Store:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _value(self, query: str, *parameters: Any) -> Any:
-        row = self._db.execute(query, parameters).fetchone()
-        return row and row[0]
+    def _rows(self, query: str, *parameters: Any) -> list[Any]:
+        try:
+            return self._db.execute(query, parameters).fetchall()
+        except sqlite3.Error:
+            with explained(self.path):
+                raise
 
-    # Reading
+    def _value(self, query: str, *parameters: Any) -> Any:
+        rows = self._rows(query, *parameters)
+        return rows[0][0] if rows else None
+
+    def _json(self, text: str) -> Any:
+        try:
+            return json.loads(text)
+        except ValueError:
+            raise damaged(self.path) from None
+
+    def check(self) -> None:
+        """Raise if the file is damaged. Counts come from an index, and would not show that."""
+        if self._value("PRAGMA quick_check(1)") != "ok":
+            raise damaged(self.path)
 
     @contextmanager
     def snapshot(self) -> Iterator[None]:
@@ -134,69 +147,137 @@ class Store:
         try:
             yield
         finally:
-            self._db.execute("RELEASE snapshot")
+            with suppress(sqlite3.DatabaseError):  # After a damaged page, which has been reported.
+                self._db.execute("RELEASE snapshot")
 
     def studies(self) -> list[str]:
-        return [name for (name,) in self._db.execute("SELECT name FROM studies ORDER BY updated")]
+        """The names, that of the last run last."""
+        query = "SELECT name FROM studies GROUP BY name ORDER BY max(turn)"
+        return [name for (name,) in self._rows(query)]
 
-    def study(self, name: str) -> Study:
-        query = "SELECT config, provenance, updated FROM studies WHERE name = ?"
-        if (row := self._db.execute(query, (name,)).fetchone()) is None:
-            raise unknown("study", name, self.studies())
-        return Study(name, json.loads(row[0]), json.loads(row[1]), row[2])
+    def definitions(self, name: str | None = None) -> list[Study]:
+        """Every definition of a name, or of all, that of the last run last."""
+        query = "SELECT id FROM studies WHERE name = coalesce(?, name) ORDER BY turn"
+        return [self.study(study) for (study,) in self._rows(query, name)]
 
-    def cells(self, study: str) -> list[Cell]:
-        """The cells of a study's grid, without the sizes that its searches probe."""
-        rows = self._db.execute(
-            "SELECT id, hash, settings, trials, revision, recipe FROM entries "
-            "JOIN cells ON cell = id WHERE study = ? ORDER BY position",
-            (study,),
+    def find_study(self, name: str) -> int | None:
+        query = "SELECT id FROM studies WHERE name = ? ORDER BY turn DESC LIMIT 1"
+        stem, _, number = name.rpartition("@")
+        numbered = "SELECT id FROM studies WHERE name = ? AND number = ?"
+        return self._value(query, name) or self._value(numbered, stem, number)
+
+    def _id(self, study: StudyKey) -> int:
+        if isinstance(study, int):
+            return study
+        if found := self.find_study(study):
+            return found
+        earlier = [each.numbered for each in self.definitions(study.rpartition("@")[0])]
+        raise unknown("study", study, earlier or self.studies())
+
+    def study(self, study: StudyKey) -> Study:
+        ((key, name, number, is_latest, lineage, config, provenance, updated),) = self._rows(
+            "SELECT id, name, number, turn = (SELECT max(turn) FROM studies WHERE name = s.name), "
+            "lineage, config, provenance, updated FROM studies AS s WHERE id = ?",
+            self._id(study),
         )
-        return [
-            Cell(key, hash_, json.loads(settings), trials, revision, None, recipe)
-            for key, hash_, settings, trials, revision, recipe in rows
-        ]
+        described = self._json(config), self._json(provenance), updated
+        return Study(key, name, number, bool(is_latest), lineage, *described)
 
-    def searches(self, study: str) -> list[StoredSearch]:
-        rows = self._db.execute(
-            "SELECT hash, settings, result FROM entries JOIN searches ON search = hash "
+    def covers(self, study: int, other: int) -> bool:
+        """Whether a definition has every trial and every search of another."""
+        return not self._value(
+            "SELECT 1 FROM entries AS old LEFT JOIN searches ON search = id WHERE study = ?2 "
+            "AND NOT EXISTS (SELECT 1 FROM entries INDEXED BY entries_by_cell "
+            "  WHERE study = ?1 AND cell = old.cell AND trials >= old.trials) "
+            "AND (hash IS NULL OR hash NOT IN "
+            "  (SELECT hash FROM entries JOIN searches ON search = id WHERE study = ?1)) LIMIT 1",
+            study,
+            other,
+        )
+
+    def cells(self, study: StudyKey) -> list[Cell]:
+        """The cells of a study's grid, without the sizes that its searches probe."""
+        rows = self._rows(
+            f"SELECT settings, trials, {_CELL} FROM entries JOIN cells ON cell = id "
             "WHERE study = ? ORDER BY position",
-            (study,),
-        ).fetchall()
+            self._id(study),
+        )
+        return [Cell(self._json(text), trials, None, *fields) for text, trials, *fields in rows]
+
+    def searches(self, study: StudyKey) -> list[StoredSearch]:
+        rows = self._rows(
+            "SELECT id, hash, settings, result, recipe, facts FROM entries "
+            "JOIN searches ON search = id WHERE study = ? ORDER BY position",
+            self._id(study),
+        )
         searches = []
-        for search, text, result in rows:
-            settings = json.loads(text)
-            probes = self._db.execute(
-                "SELECT id, hash, population, trials, revision, recipe FROM probes "
-                "JOIN cells ON cell = id WHERE search = ? ORDER BY population",
-                (search,),
+        for search, name, text, result, *described in rows:
+            settings = self._json(text)
+            probes = self._rows(
+                f"SELECT population, trials, {_CELL} FROM probes JOIN cells ON cell = id "
+                "WHERE search = ? ORDER BY population",
+                search,
             )
             cells = [
-                Cell(key, hash_, sized(settings, population), trials, revision, search, recipe)
-                for key, hash_, population, trials, revision, recipe in probes
+                Cell(sized(settings, size), count, name, *rest) for size, count, *rest in probes
             ]
-            searches.append(StoredSearch(search, settings, result and json.loads(result), cells))
+            result = result and self._json(result)
+            searches.append(StoredSearch(name, settings, result, cells, *described))
         return searches
 
-    def all_cells(self, study: str) -> list[Cell]:
+    def all_cells(self, study: StudyKey) -> list[Cell]:
         """The grid's cells, then those that the searches probe."""
         return self.cells(study) + [c for search in self.searches(study) for c in search.cells]
 
-    def find_cell(self, cell_hash: str) -> tuple[int, Recipe] | None:
-        """A cell's id and recipe, whether or not a study still has it."""
-        query = "SELECT id, recipe FROM cells WHERE hash = ?"
-        row = self._db.execute(query, (cell_hash,)).fetchone()
-        return row and (row[0], Recipe.from_json(row[1]))
+    def find_cell(self, cell_hash: str) -> Cell | None:
+        """A cell without settings or a number of trials, whether or not a study has it."""
+        rows = self._rows(f"SELECT {_CELL} FROM cells WHERE hash = ?", cell_hash)
+        return Cell({}, 0, None, *rows[0]) if rows else None
+
+    def versions(self, key: str) -> list[tuple[int, str | None, bool]]:
+        """The cells of one recipe: the id, the digest of the uses, and whether it has a trial."""
+        return self._rows(
+            "SELECT id, uses, EXISTS (SELECT 1 FROM trials WHERE cell = id) AS begun FROM cells "
+            "WHERE key = ? ORDER BY begun DESC, id",
+            key,
+        )
+
+    def lineages(self, cell_id: int) -> set[str]:
+        """Those of the studies that have a cell."""
+        query = (
+            "SELECT lineage FROM entries JOIN studies ON study = id WHERE cell = ?1 "
+            "OR search IN (SELECT search FROM probes WHERE cell = ?1)"
+        )
+        return {lineage for (lineage,) in self._rows(query, cell_id)}
+
+    def uses(self, name: str | None) -> Uses:
+        """What the code of a cell has used, by `Cell.uses`."""
+        if name is None:
+            return {}
+        listing = self._value("SELECT listing FROM uses WHERE digest = ?", name)
+        if listing is None or digest(listing.encode()) != name:
+            raise damaged(self.path)
+        return unpack_uses(listing)
+
+    def used_in(self, study: int, project: int) -> list[str]:
+        """The distinct `Cell.uses` of a definition's cells in one of its projects."""
+        query = (
+            "SELECT DISTINCT uses FROM entries LEFT JOIN probes USING (search) JOIN cells "
+            "ON id = coalesce(entries.cell, probes.cell) WHERE study = ? AND project = ?"
+        )
+        return [name for (name,) in self._rows(query, study, project)]
 
     def columns(
         self, cell_id: int, numbers: range, names: Sequence[str], table: str = "trials"
     ) -> list[tuple[Any, ...]]:
         """Some fields of `Trial` (or of `Failure`) for a cell's trials, in order of index."""
-        return self._db.execute(
+        return self._rows(
             f"SELECT {', '.join(names)} FROM {table} "
             "WHERE cell = ? AND number >= ? AND number < ? ORDER BY number",
-            (cell_id, numbers.start, numbers.stop),
-        ).fetchall()
+            cell_id,
+            numbers.start,
+            numbers.stop,
+        )
 
     def trials(self, cell: Cell, limit: int | None = None) -> list[Trial]:
         """A cell's finished trials; with `limit`, only those with an index below it."""
@@ -216,117 +297,21 @@ class Store:
         query = f"SELECT count(*) FROM {table} WHERE cell = ? AND number >= ? AND number < ?"
         return self._value(query, cell_id, numbers.start, numbers.stop)
 
-    def file(self, digest: str) -> bytes:
-        return self._value("SELECT content FROM files WHERE digest = ?", digest)
+    def file(self, name: str) -> bytes:
+        content = self._value("SELECT content FROM files WHERE digest = ?", name)
+        if content is None or digest(content) != name:
+            raise damaged(self.path)
+        return content
 
     def problem(self, cell: Cell, index: int = 0) -> Any:
-        """The problem that a trial of the cell ran on, rebuilt from the store alone."""
-        return self.workspace.build(cell.recipe.problem, index)
+        """The problem of a trial, rebuilt; None if that would run a user's code."""
+        part = cell.recipe.problem
+        return None if part.has_code else self._workspace.build("problem", part, index)
 
-    def is_running(self, study: str) -> bool:
-        try:
-            with self._run_lock(study).acquire(blocking=False):
-                return False
-        except Timeout:
-            return True
+    def lock_of(self, lineage: str) -> Path:
+        return self.home / "locks" / f"{lineage}.lock"
 
-    # Writing
-
-    def _run_lock(self, study: str) -> FileLock:
-        return FileLock(self.home / "locks" / f"{identify(study)}.lock")
-
-    @contextmanager
-    def running(self, study: str) -> Iterator[None]:
-        """A second run of one study waits for the first, and so repeats nothing."""
-        if self.is_running(study):
-            say(f"Another run of '{study}' is under way. Waiting for it to end.")
-        with self._run_lock(study):
-            yield
-
-    @contextmanager
-    def _transaction(self) -> Iterator[sqlite3.Connection]:
-        try:
-            with self._db:
-                self._db.execute("BEGIN IMMEDIATE")
-                yield self._db
-        except sqlite3.OperationalError as error:
-            raise StoreError(
-                f"Cannot write to {self.path}: {error}. What is stored is safe. "
-                "Free some disk space and run the same command to go on."
-            ) from error
-
-    def cell_id(self, recipe: Recipe) -> int:
-        """The id of a recipe's cell, which is added if it is new."""
-        if known := self._value("SELECT id FROM cells WHERE hash = ?", recipe.hash):
-            return known
-        with self._transaction():
-            return self._cell_id(recipe)
-
-    def _cell_id(self, recipe: Recipe) -> int:
-        known = self._value("SELECT id FROM cells WHERE hash = ?", recipe.hash)
-        insert = "INSERT INTO cells (hash, recipe) VALUES (?, ?) RETURNING id"
-        return known or self._value(insert, recipe.hash, recipe.to_json())
-
-    def define(
-        self,
-        name: str,
-        config: Mapping[str, Any],
-        provenance: Mapping[str, Any],
-        entries: Iterable[Entry],
-        files: Mapping[str, bytes],
-    ) -> None:
-        """Make this a study's current definition. Earlier trials stay."""
-        now = datetime.now(UTC).isoformat(timespec="seconds")
-        with self._transaction() as db:
-            db.executemany("INSERT OR IGNORE INTO files VALUES (?, ?)", files.items())
-            db.execute(
-                "REPLACE INTO studies VALUES (?, ?, ?, ?)",
-                (name, json.dumps(config), json.dumps(provenance), now),
-            )
-            db.execute("DELETE FROM entries WHERE study = ?", (name,))
-            for position, entry in enumerate(entries):
-                if entry.search:
-                    db.execute(
-                        "INSERT OR IGNORE INTO searches VALUES (?, ?, NULL)",
-                        (entry.search, entry.recipe.to_json()),
-                    )
-                cell = None if entry.search else self._cell_id(entry.recipe)
-                db.execute(
-                    "INSERT INTO entries VALUES (?, ?, ?, ?, ?, ?)",
-                    (name, position, json.dumps(entry.settings), cell, entry.trials, entry.search),
-                )
-
-    def save_search(
-        self, search: str, probes: Iterable[tuple[Recipe, int]], result: Mapping[str, Any] | None
-    ) -> None:
-        """Note how many trials a search has asked of each size and, at its end, its answer."""
-        with self._transaction() as db:
-            db.execute("DELETE FROM probes WHERE search = ?", (search,))
-            for recipe, trials in probes:
-                db.execute(
-                    "INSERT INTO probes VALUES (?, ?, ?, ?)",
-                    (search, recipe.population, self._cell_id(recipe), trials),
-                )
-            db.execute(
-                "UPDATE searches SET result = ? WHERE hash = ?",
-                (result and json.dumps(result), search),
-            )
-
-    def add(self, trials: Sequence[tuple[Any, ...]], failures: Sequence[tuple[Any, ...]]) -> None:
-        """Store rows that are a cell's id followed by a `Trial` or a `Failure`.
-
-        A finished trial is never replaced, and it takes the place of an earlier failure.
-        """
-        cells = [(cell,) for cell in {row[0] for rows in (trials, failures) for row in rows}]
-        with self._transaction() as db:
-            marks = ", ?" * len(Trial._fields)
-            db.executemany(f"INSERT INTO trials VALUES (?{marks}) ON CONFLICT DO NOTHING", trials)
-            db.executemany(
-                f"REPLACE INTO failures VALUES (?{', ?' * len(Failure._fields)})", failures
-            )
-            db.executemany(
-                "DELETE FROM failures WHERE cell = ? AND EXISTS (SELECT 1 FROM trials "
-                "WHERE trials.cell = failures.cell AND trials.number = failures.number)",
-                cells,
-            )
-            db.executemany("UPDATE cells SET revision = revision + 1 WHERE id = ?", cells)
+    def is_running(self, study: StudyKey) -> bool:
+        lineage = self._value("SELECT lineage FROM studies WHERE id = ?", self._id(study))
+        query = "SELECT id FROM studies WHERE lineage = ? ORDER BY turn DESC LIMIT 1"
+        return self._value(query, lineage) == self._id(study) and is_locked(self.lock_of(lineage))

@@ -2,17 +2,17 @@
 
 import json
 import zlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
 
-import eda_core as eda
-
 # Trials with a lower index keep their networks. `eda replay` gives those of any other.
 KEPT_TRIALS = 3
+# The kinds of stop: the target, a limit that the user set, one that they did not, the algorithm's.
+SOLVED, LIMIT, DEFAULT_LIMIT, OWN_END = "solved", "limit", "default_limit", "own"
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,11 +47,33 @@ class Trial(NamedTuple):
     packed_x: bytes
     packed_history: bytes
     packed_networks: bytes | None
+    target: float | None
+    stop_kind: str  # SOLVED, LIMIT, DEFAULT_LIMIT or OWN_END
+    read_sub_functions: bool
+    shared_start: bool | None
+    packed_improvements: bytes | None
+    packed_front: bytes | None = None
+
+    @property
+    def improvements(self) -> dict[str, np.ndarray]:
+        """`best_f` wherever it changed, and the `evaluations` by then.
+
+        Without `packed_improvements`, all but the last are known only by generation, and so late.
+        """
+        if self.packed_improvements:
+            return unpack_columns(self.packed_improvements)
+        history, last = self.history, max(self.evaluations_to_best, 1)
+        spent, best = history["evaluations"], history["best_f"]
+        changed = np.append(True, best[1:] != best[:-1]) & (spent > 0) & (spent < last)
+        return {
+            "evaluations": np.append(spent[changed], last),
+            "best_f": np.append(best[changed], self.best_f),
+        }
 
     @property
     def history(self) -> dict[str, np.ndarray]:
         """One array a quantity, one entry a generation; NaN where nothing was noted."""
-        return unpack_history(self.packed_history)
+        return unpack_columns(self.packed_history)
 
     @property
     def networks(self) -> list[KeptNetwork | None]:
@@ -67,18 +89,39 @@ class Failure(NamedTuple):
     seconds: float
     node: str
     error: str
+    output: str | None = None  # the last of what users' code printed
 
 
-def overtime(seconds: float) -> str:
-    """The error of a trial that passed the time limit."""
-    return f"Timeout: the trial passed its time limit of {seconds:g} s."
+class CellFacts(NamedTuple):
+    """What holds for all trials of a cell, and its recipe does not say outright."""
+
+    space: dict[str, Any]  # its `kind` says how a solution is packed
+    minimize: list[bool] | None  # one for each objective; None if format 1 does not tell
+    default_limit: int | None = None  # on generations, where the study sets no limit
+    ioh: dict[str, Any] | None = None  # the function's `id` and `name` in that package, `instance`
 
 
-def bit_string(packed_x: bytes, n: int) -> str:
-    return format(int.from_bytes(packed_x), f"0{8 * len(packed_x)}b")[:n]
+def stop_kind(stop: str, default_limit: int | None) -> str:
+    if stop in ("target", "proven"):
+        return SOLVED
+    if stop == "max_generations" and default_limit is not None:
+        return DEFAULT_LIMIT
+    return LIMIT if stop in ("max_generations", "max_evaluations", "max_seconds") else OWN_END
 
 
-def pack_history(columns: dict[str, Sequence[float]]) -> bytes:
+def bits(n: int) -> dict[str, Any]:
+    return {"kind": "bits", "n": n}
+
+
+def pack_solution(x: np.ndarray) -> bytes:
+    return np.packbits(x).tobytes()
+
+
+def solution_text(packed_x: bytes, space: Mapping[str, Any]) -> str:
+    return format(int.from_bytes(packed_x), f"0{8 * len(packed_x)}b")[: space["n"]]
+
+
+def pack_columns(columns: Mapping[str, Any]) -> bytes:
     """A line of JSON with the names, then each column as little-endian doubles."""
     values = np.array(list(columns.values()), dtype="<f8")
     return json.dumps(list(columns)).encode() + b"\n" + values.tobytes()
@@ -90,30 +133,29 @@ def _column_names(header: bytes) -> list[str]:
     return json.loads(header)
 
 
-def unpack_history(packed: bytes) -> dict[str, np.ndarray]:
+def unpack_columns(packed: bytes) -> dict[str, np.ndarray]:
     header, _, values = packed.partition(b"\n")
     names = _column_names(header)
     return dict(zip(names, np.frombuffer(values, "<f8").reshape(len(names), -1), strict=True))
 
 
-def describe_network(network: Any, problem: Any = None) -> dict[str, Any]:
-    """A network as plain values; with an additive problem, its true, spurious and missed arcs."""
+def describe_network(network: Any) -> dict[str, Any]:
+    """A network as plain values."""
     score, path = getattr(network, "score", None), getattr(network, "path", None)
-    described = {
+    return {
         "n": int(network.n),
         "directed": bool(network.directed),
         "arcs": network.arc_array.tolist(),
         "score": None if score is None else float(score),
         "path": None if path is None else np.asarray(path).tolist(),
     }
-    if isinstance(problem, eda.ADF):
-        comparison = eda.compare_graphs(network, problem)
-        described |= {kind: arcs.tolist() for kind, arcs in comparison._asdict().items()}
-    return described
 
 
-def pack_networks(networks: Sequence[Any]) -> bytes | None:
-    """Compressed JSON. A structure that serves many generations stands once."""
+def pack_networks(networks: Sequence[Any], edges: np.ndarray | None = None) -> bytes | None:
+    """Compressed JSON. A structure that serves many generations stands once.
+
+    `edges` are those of a user's additive problem, which a reader cannot build to ask.
+    """
     distinct = {id(network): network for network in networks if network is not None}
     if not distinct:
         return None
@@ -121,8 +163,13 @@ def pack_networks(networks: Sequence[Any]) -> bytes | None:
     document = {
         "networks": [describe_network(network) for network in distinct.values()],
         "generations": [place.get(id(network)) for network in networks],
+        "edges": None if edges is None else edges.tolist(),
     }
     return zlib.compress(json.dumps(document).encode(), 1)
+
+
+def unpack_edges(packed: bytes) -> list[list[int]] | None:
+    return json.loads(zlib.decompress(packed)).get("edges")
 
 
 def unpack_networks(packed: bytes) -> list[KeptNetwork | None]:

@@ -1,16 +1,28 @@
--- Format 1 of the store. Text columns named below as JSON hold one JSON object.
+-- Format 2 of the store. Text columns named below as JSON hold one JSON value.
 
--- Instance files and users' code, by the SHA-256 of their bytes.
+-- Instance files, users' code and their projects' data files, by the SHA-256 of their bytes.
 CREATE TABLE files (digest TEXT PRIMARY KEY, content BLOB NOT NULL);
 
--- recipe: JSON. revision: grows with every write to the cell's trials or failures.
+-- What users' code was seen to use. listing: JSON, rows of
+-- [kind, anchor, name, detail, state] and, if it may be stored, the value.
+CREATE TABLE uses (digest TEXT PRIMARY KEY, listing TEXT NOT NULL);
+
+-- recipe, facts: JSON. revision: grows with every write to the cell's trials or failures.
+-- key: a hash of the recipe. Cells of users' code share one, and differ in their uses.
 CREATE TABLE cells (
     id INTEGER PRIMARY KEY,
     hash TEXT NOT NULL UNIQUE,
     recipe TEXT NOT NULL,
-    revision INTEGER NOT NULL DEFAULT 0
+    revision INTEGER NOT NULL DEFAULT 0,
+    key TEXT,
+    facts TEXT,
+    uses TEXT REFERENCES uses
 );
+CREATE INDEX cells_by_key ON cells (key);
+CREATE INDEX cells_by_uses ON cells (uses) WHERE uses IS NOT NULL;
 
+-- packed_x is encoded as the space in the cell's facts says. packed_history, packed_improvements
+-- and packed_front are named columns of numbers; a front is null with one objective.
 CREATE TABLE trials (
     cell INTEGER NOT NULL REFERENCES cells,
     number INTEGER NOT NULL,
@@ -27,6 +39,12 @@ CREATE TABLE trials (
     packed_x BLOB NOT NULL,
     packed_history BLOB NOT NULL,
     packed_networks BLOB,
+    target REAL,
+    stop_kind TEXT,
+    read_sub_functions INTEGER,
+    shared_start INTEGER,
+    packed_improvements BLOB,
+    packed_front BLOB,
     UNIQUE (cell, number)
 );
 
@@ -38,37 +56,57 @@ CREATE TABLE failures (
     seconds REAL NOT NULL,
     node TEXT NOT NULL,
     error TEXT NOT NULL,
+    output TEXT,
     PRIMARY KEY (cell, number)
 );
 
--- recipe, result: JSON. The result is null until the search ends.
-CREATE TABLE searches (hash TEXT PRIMARY KEY, recipe TEXT NOT NULL, result TEXT);
+-- One row for each definition that a name has had, numbered from 1. The one with the highest
+-- turn was run last. lineage: the same for definitions that are edits of one study.
+-- digest: a hash of its entries. config, provenance: JSON.
+CREATE TABLE studies (
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL,
+    number INTEGER NOT NULL,
+    turn INTEGER NOT NULL,
+    lineage TEXT NOT NULL,
+    digest TEXT NOT NULL,
+    config TEXT NOT NULL,
+    provenance TEXT NOT NULL,
+    updated TEXT NOT NULL,
+    UNIQUE (name, number)
+);
+
+-- Each belongs to one definition. recipe, facts, result: JSON. The result is null until the end.
+CREATE TABLE searches (
+    id INTEGER PRIMARY KEY,
+    hash TEXT NOT NULL,
+    recipe TEXT NOT NULL,
+    facts TEXT NOT NULL,
+    result TEXT
+);
 
 -- The trials that a search has asked for: the first `trials` of each cell.
 CREATE TABLE probes (
-    search TEXT NOT NULL REFERENCES searches,
+    search INTEGER NOT NULL REFERENCES searches,
     population INTEGER NOT NULL,
     cell INTEGER NOT NULL REFERENCES cells,
     trials INTEGER NOT NULL,
     PRIMARY KEY (search, population)
 );
+CREATE INDEX probes_by_cell ON probes (cell);
 
--- config, provenance: JSON.
-CREATE TABLE studies (
-    name TEXT PRIMARY KEY,
-    config TEXT NOT NULL,
-    provenance TEXT NOT NULL,
-    updated TEXT NOT NULL
-);
-
--- A study's current grid. Each entry is a cell with a number of trials, or a search.
--- settings: JSON, by the names that tables show.
+-- A definition's grid. Each entry is a cell with a number of trials, or a search.
+-- settings: JSON, by the names that tables show. project: which of the `projects` in the
+-- definition's config holds its code, if it has any.
 CREATE TABLE entries (
-    study TEXT NOT NULL REFERENCES studies,
+    study INTEGER NOT NULL REFERENCES studies,
     position INTEGER NOT NULL,
     settings TEXT NOT NULL,
     cell INTEGER REFERENCES cells,
     trials INTEGER,
-    search TEXT REFERENCES searches,
+    search INTEGER REFERENCES searches,
+    project INTEGER,
     PRIMARY KEY (study, position)
 );
+CREATE INDEX entries_by_cell ON entries (cell);
+CREATE INDEX entries_by_search ON entries (search) WHERE search IS NOT NULL;

@@ -12,6 +12,7 @@ import pandas as pd
 import yaml
 
 from orchestration.analysis import tables
+from orchestration.analysis.searches import search_summary
 from orchestration.output.formats import to_csv
 from orchestration.recipes import identify
 from orchestration.report.estimates import wilson
@@ -26,6 +27,7 @@ TABLE_ROWS = 10_000
 STEPS_PER_STUDY, FEWEST_STEPS, MOST_STEPS = 10_000, 10, 200
 CELL_COLUMNS = "success_rate", "evaluations_median", "best_f_mean"
 SEARCH_COLUMNS = ("n95",)
+MEASURES = 2  # It rises when measures are added or change their meaning, so that runs are renewed.
 SIGN = "_Written by edalab._"
 
 
@@ -65,7 +67,7 @@ class StudyRuns:
     """One study of the store, as runs."""
 
     def __init__(self, store: Store, study: str) -> None:
-        self.store, self.study = store, study
+        self.store, self.study = store, store.study(study)
         self.size = 0
         self.columns: list[str] = []
         self._pictured: set[str] = set()
@@ -74,10 +76,10 @@ class StudyRuns:
     def items(self, last: bool) -> list[Item]:
         """The runs of the current definition. Failures show only at the `last` look."""
         # Two points of a grid may be one cell, which then has the trials of the larger.
-        listed = self.store.cells(self.study)
+        listed = self.store.cells(self.study.id)
         cells = {cell.hash: cell for cell in listed}
         cells |= {cell.hash: cell for cell in sorted(listed, key=lambda cell: cell.trials)}
-        searches = {search.hash: search for search in self.store.searches(self.study)}
+        searches = {_key(search): search for search in self.store.searches(self.study.id)}
         sources: dict[str, Cell | StoredSearch] = {**searches, **cells}
         self.size = len(sources)
         self.columns = [*(CELL_COLUMNS if cells else ()), *(SEARCH_COLUMNS if searches else ())]
@@ -94,10 +96,10 @@ class StudyRuns:
 
     def _state(self, source: Cell | StoredSearch, last: bool) -> str:
         if isinstance(source, StoredSearch):
-            return identify(source.result, source.settings) if source.result else ""
+            return identify(source.result, source.settings, MEASURES) if source.result else ""
         done, failed = self._counts(source.id, source.trials, source.revision)
         if done == source.trials or (failed and last):
-            return f"{done} {failed} {source.trials} {identify(source.settings)}"
+            return identify(done, failed, source.trials, source.settings, source.uses, MEASURES)
         return ""
 
     def _count(self, cell_id: int, trials: int, revision: int) -> tuple[int, int]:
@@ -107,9 +109,8 @@ class StudyRuns:
     def content(self, item: Item) -> Content:
         source = item.source
         content = self._search(source) if isinstance(source, StoredSearch) else self._cell(source)
-        study = self.store.study(self.study)
         # Parameters cannot change, while the path of a moved file can. This file is current.
-        record = {"settings": dict(source.settings), "provenance": study.provenance}
+        record = {"settings": source.in_force, "provenance": self.study.provenance}
         content.files["settings.yaml"] = yaml.safe_dump(record, sort_keys=False).encode()
         return content
 
@@ -117,12 +118,14 @@ class StudyRuns:
         store = self.store
         measures = tables.cell_summary(store, cell)
         failed = measures["failed"]
-        content = Content(cell.settings, measures, [], bool(failed), {"eda.kind": "cell"})
+        content = Content(cell.in_force, measures, [], bool(failed), {"eda.kind": "cell"})
         if failed:
             content.notes.append(
                 f"**{failed:,} of {cell.trials:,} trials failed** and are in no measure. "
                 "`trials.csv` has their errors, and the next run tries them again."
             )
+        elif measures["remarks"]:
+            content.notes.append(f"Remarks: {measures['remarks']}.")
         shown = replace(cell, trials=min(cell.trials, TABLE_ROWS))
         content.files["trials.csv"] = _csv(tables.trials_frame(store, [shown]), cell.settings)
         content.files["generations.csv"] = _csv(tables.mean_history(store, shown), cell.settings)
@@ -155,27 +158,34 @@ class StudyRuns:
         }
 
     def _search(self, search: StoredSearch) -> Content:
-        result = search.result or {}
+        result = search_summary(self.store, search)
         failed = result["status"] == "failed"
         tags = {"eda.kind": "search", "eda.status": result["status"]}
         # `population` is a parameter already, with the value "search".
         measures = {"best_population" if k == "population" else k: v for k, v in result.items()}
-        content = Content(search.settings, measures, [result["message"]], failed, tags)
+        content = Content(search.in_force, measures, [result["message"]], failed, tags)
         if failed:  # its curve is not final
             return content
-        curve = pd.DataFrame(result["curve"], columns=Point._fields)
+        curve = pd.DataFrame((search.result or {})["curve"], columns=Point._fields)
         curve["success_rate"] = curve["successes"] / curve["trials"]
         curve[["success_low", "success_high"]] = list(map(wilson, curve.successes, curve.trials))
         content.files["search/curve.csv"] = _csv(curve, {})
         points = zip(curve["population"].tolist(), curve["success_rate"].tolist(), strict=True)
         content.curves["success_by_population"] = list(points)
         content.notes.append("The steps of the metric `success_by_population` are populations.")
-        if search.hash in self._pictured:
+        if _key(search) in self._pictured:
             from orchestration.tracking.pictures import search_picture
 
             wanted = search.settings.get("search.success")
             content.files["search/curve.png"] = search_picture(curve, result, wanted)
         return content
+
+
+def _key(search: StoredSearch) -> str:
+    """Code that has come to read other files gives another search, on other cells."""
+    if not (search.recipe.project and search.cells):
+        return search.hash
+    return identify(search.hash, search.cells[0].hash)
 
 
 def _varying(all_settings: Iterable[Mapping[str, Any]]) -> set[str]:

@@ -24,6 +24,7 @@ class Mirror:
     """
 
     def __init__(self, home: Path, study: str) -> None:
+        """`study` is a name, or `NAME@NUMBER` for one of its definitions."""
         self.address, self.study = Address(Path(home).resolve()), study
         self.experiment_id: str | None = None
         self._writer: subprocess.Popen[bytes] | None = None
@@ -95,13 +96,21 @@ def attaching_report(home: Path, study: str, report: Path) -> Iterator[None]:
     If MLflow is down or the study has never been mirrored, it goes with the next run or `eda ui`.
     """
     mirror = Mirror(home, study)
-    mirrored = mirror.address.own_file(study, WRITER_SUFFIX).exists()
+    try:
+        mirrored = mirror.address.own_file(study, WRITER_SUFFIX).exists()
+    except OSError:  # EDA_HOME is read-only or full, and the report needs neither it nor MLflow.
+        yield
+        return
     try:
         if mirrored:
             mirror.start()  # it imports MLflow while the report is made
         yield
-        shutil.copyfile(report, mirror.address.own_file(study, REPORT_SUFFIX))
-        if mirrored:
-            mirror.finish()
+        try:
+            shutil.copyfile(report, mirror.address.own_file(study, REPORT_SUFFIX))
+        except OSError as error:
+            logger.warning("MLflow does not link to this report: %s.", error.strerror)
+        else:
+            if mirrored:
+                mirror.finish()
     finally:
         mirror.abort()

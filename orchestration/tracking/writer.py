@@ -85,7 +85,9 @@ class Writer:
         from orchestration.tracking.content import StudyRuns
 
         with Store(self.address.home) as store:
-            return self.follow_study(StudyRuns(store, self.study))
+            view = StudyRuns(store, self.study)
+            self.study = view.study.name  # All definitions of a name share its experiment.
+            return self.follow_study(view)
 
     def follow_study(self, view: "StudyRuns") -> int:
         failing = False
@@ -155,7 +157,7 @@ class Writer:
                 continue
             try:
                 content = view.content(item)
-            except Exception as error:  # it may run a user's code, and must not cost the others
+            except Exception as error:  # It must not cost the others.
                 self.unreadable.add(item.key)
                 self.tell(f"MLflow lacks the run '{item.name}': {_cause(error)}.")
                 continue
@@ -190,7 +192,7 @@ def _cause(error: BaseException) -> str:
 def main() -> None:
     os.environ.update(CLIENT_SETTINGS)
     writer = Writer(Address(Path(sys.argv[1])), sys.argv[2], channel=os.dup(1))
-    os.dup2(2, 1)  # a user's code may print as its problem is rebuilt for a picture
+    os.dup2(2, 1)  # Whatever a library prints must stay out of the channel.
     for watch in writer.follow_driver, writer.watch_for_slowness:
         threading.Thread(target=watch, daemon=True).start()
     # Without the interpreter's teardown, which takes half a second with MLflow loaded.

@@ -1,30 +1,33 @@
-"""Users' Python files: loading `my.py:f`, and finding the local modules that it imports."""
+"""Names of users' code, such as `my.py:f` and `package.module:f`, and how a file is imported."""
 
-import ast
+import importlib
 import importlib.util
-import site
+import os
+import re
 import sys
-import sysconfig
 import traceback
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from importlib.machinery import PathFinder
+from importlib.machinery import SourceFileLoader
 from pathlib import Path
-from types import ModuleType
+from types import CodeType, ModuleType
 from typing import Any
 
 from eda_core import InputError
 from orchestration.messages import unknown
+from orchestration.usercode.libraries import is_installed
+from orchestration.usercode.protocol import HOST_VARIABLE
 
-# A user's file is loaded as a package of this name, so that a file called random.py hides
-# nothing and `from . import helper` works.
+# The module of a file whose own name is taken, as that of a file called random.py is.
 ENTRY_MODULE = "_eda_user"
-WORKSPACE_PREFIX = "eda-files-"
-PRODUCT = ("eda_core", "orchestration")
+_DOTTED = re.compile(r"[^\W\d]\w*(\.\w+)*[.:](?!(py|ya?ml)$)[^\W\d][\w.]*")
 
 
 def is_reference(text: object) -> bool:
     return isinstance(text, str) and ".py:" in text
+
+
+def is_dotted(text: object) -> bool:
+    """Whether it reads as `package.module.Name` or `package.module:Name`."""
+    return isinstance(text, str) and not is_reference(text) and bool(_DOTTED.fullmatch(text))
 
 
 def split_reference(reference: object) -> tuple[str, str]:
@@ -37,158 +40,111 @@ def split_reference(reference: object) -> tuple[str, str]:
     return file, name
 
 
-def as_reference(target: str, folders: Sequence[Path]) -> str:
-    """Hydra's `my.Mine` as `my.py:Mine`, unless it names something installed."""
-    module, _, name = target.replace(":", ".").rpartition(".")
-    if is_reference(target) or module.partition(".")[0] in PRODUCT:
-        return target
-    file = module.replace(".", "/") + ".py"
-    if any((folder / file).is_file() for folder in folders):
-        return f"{file}:{name}"
-    local = [folder for folder in sys.path if not _is_installed(folder)]
-    for parts, path in _resolve(module, Path(), local):
-        if ".".join(parts) == module:
-            return f"{path}:{name}"
-    return target
+def refuse_within_trial() -> None:
+    if HOST_VARIABLE in os.environ:
+        raise InputError(
+            "It starts a study, and a study runs it. Put the call of run_study under "
+            '`if __name__ == "__main__":`'
+        )
 
 
 def load_object(reference: str) -> Any:
-    """What `my.py:f` names. The file can import its neighbours, as a script can."""
+    """What `my.py:f` names, in this process."""
     file, name = split_reference(reference)
     path = Path(file).expanduser().resolve()
     if not path.is_file():
         raise InputError(f"There is no file {file}. Check the path in '{reference}'.")
-    sys.path[:0] = [str(path.parent), str(Path.cwd())]
-    return attribute(import_file(path), name)
+    sys.path.insert(0, str(Path.cwd()))
+    return attribute(import_file(str(path)), name)
 
 
-def import_file(path: Path) -> ModuleType:
-    spec = importlib.util.spec_from_file_location(
-        ENTRY_MODULE, path, submodule_search_locations=[str(path.parent)]
-    )
-    assert spec is not None
-    module = sys.modules[ENTRY_MODULE] = importlib.util.module_from_spec(spec)
+class SourceLoader(SourceFileLoader):
+    """Reads the source itself: cached bytecode misses an edit made within the same second."""
+
+    def get_code(self, fullname: str) -> CodeType:
+        return compile(self.get_data(self.path), self.path, "exec", dont_inherit=True)
+
+
+def import_file(path: str) -> ModuleType:
+    """Import a file under the name that its neighbours know it by. It can import them too."""
+    folder, stem = os.path.dirname(path), Path(path).stem
+    top, names = folder, [stem]
+    while os.path.basename(top).isidentifier() and os.path.exists(f"{top}/__init__.py"):
+        top, package = os.path.split(top)
+        names.insert(0, package)
+    sys.path.insert(0, folder)
     try:
-        # From the source itself: cached bytecode misses an edit made within the same second.
-        exec(compile(path.read_bytes(), path, "exec"), vars(module))
+        if names[1:] and stem.isidentifier() and _is_free(names[0], top):
+            sys.path.insert(0, top)
+            return importlib.import_module(".".join(names).removesuffix(".__init__"))
+        name = stem if _is_free(stem, folder) else ENTRY_MODULE
+        if name != ENTRY_MODULE and name in sys.modules:
+            return sys.modules[name]
+        # As a package, so that `from . import helper` works.
+        spec = importlib.util.spec_from_file_location(
+            name, path, loader=SourceLoader(name, path), submodule_search_locations=[folder]
+        )
+        assert spec and spec.loader
+        module = sys.modules[name] = importlib.util.module_from_spec(spec)
+        try:
+            spec.loader.exec_module(module)
+        except BaseException:
+            del sys.modules[name]
+            raise
+        return module
     except (Exception, SystemExit) as error:
-        del sys.modules[ENTRY_MODULE]
         raise InputError(
-            f"{path.name} cannot be imported: {explain(error, path.parent)}"
+            f"{os.path.basename(path)} cannot be imported: {explain(error)}"
         ) from error
-    return module
 
 
-def attribute(module: ModuleType, name: str) -> Any:
-    if not callable(found := getattr(module, name, None)):
-        defined = [key for key, value in vars(module).items() if callable(value)]
-        raise unknown(f"function or class in {Path(str(module.__file__)).name}:", name, defined)
+def _is_free(name: str, folder: str) -> bool:
+    """Whether a top-level module of this folder can go by its own name."""
+    if name in sys.modules:
+        return str(getattr(sys.modules[name], "__file__", "")).startswith(f"{folder}/{name}")
+    return name.isidentifier() and name not in sys.stdlib_module_names
+
+
+def import_dotted(target: str) -> Any:
+    """What `package.module.Name` or `package.module:Name` names."""
+    module, colon, name = target.partition(":")
+    if not colon:
+        module, _, name = target.rpartition(".")
+    while True:
+        try:
+            return attribute(importlib.import_module(module), name)
+        except InputError:
+            raise
+        except (Exception, SystemExit) as error:
+            absent = isinstance(error, ModuleNotFoundError) and error.name
+            if not f"{module}.".startswith(f"{absent}."):
+                raise InputError(f"{module} cannot be imported: {explain(error)}") from error
+            if "." not in str(absent):
+                raise InputError(
+                    f"Cannot import {target}: {error}. Name code of your own as FILE.py:NAME, and "
+                    "an instance file as problem=file problem.path=FILE."
+                ) from None
+        # The last part is no module, but may be a class or a namespace in one.
+        module, _, inner = module.rpartition(".")
+        name = f"{inner}.{name}"
+
+
+def attribute(owner: Any, name: str) -> Any:
+    found = owner
+    for part in name.split("."):
+        found = getattr(found, part, None)
+    if found is None or isinstance(found, ModuleType):
+        defined = [key for key, value in vars(owner).items() if callable(value)]
+        place = os.path.basename(getattr(owner, "__file__", None) or owner.__name__)
+        raise unknown(f"function or class in {place}:", name, defined)
     return found
 
 
-def explain(error: BaseException, folder: Path) -> str:
+def explain(error: BaseException) -> str:
     """An exception in one line, with the last place in the user's code that it passed."""
     text = f"{type(error).__name__}: {error}"
     frames = traceback.extract_tb(error.__traceback__)
-    if own := [frame for frame in frames if Path(frame.filename).is_relative_to(folder)]:
-        text += f" ({Path(own[-1].filename).name}, line {own[-1].lineno})"
-        if isinstance(error, FileNotFoundError) and WORKSPACE_PREFIX in str(folder):
-            text += ". List the files that this code opens in problem.files or algorithm.files."
+    own = [each for each in frames if each.filename[:1] == "/" and not is_installed(each.filename)]
+    if own:
+        text += f" ({os.path.basename(own[-1].filename)}, line {own[-1].lineno})"
     return text
-
-
-@contextmanager
-def imports_from(
-    folders: Sequence[Path], names: set[str], loaded: dict[str, Any]
-) -> Iterator[None]:
-    """Let the top-level modules `names` come from `folders`, and put things back afterwards.
-
-    They are kept in `loaded` between uses, so two versions of one module never meet.
-    """
-
-    def take_out() -> dict[str, Any]:
-        keys = [key for key in list(sys.modules) if key.partition(".")[0] in names]
-        return {key: sys.modules.pop(key) for key in keys}
-
-    outer, path = take_out(), sys.path[:]
-    sys.modules.update(loaded)
-    sys.path[:0] = map(str, folders)
-    try:
-        yield
-    finally:
-        loaded.update(take_out())
-        sys.modules.update(outer)
-        sys.path[:] = path
-
-
-def local_modules(entry: Path) -> dict[str, Path]:
-    """The files that `entry` imports and that are not installed, by their place beside it.
-
-    Importing it shows what it adds to `sys.path` and what it imports by computed names. Reading
-    it shows imports inside functions.
-    """
-    names, before = {ENTRY_MODULE}, set(sys.modules)
-    with imports_from([entry.parent, Path.cwd()], names, {}):
-        # Its errors show when it is imported in earnest, beside its data files.
-        with suppress(InputError):
-            import_file(entry)
-        folders = [folder for folder in sys.path if not _is_installed(folder)]
-        imported = [
-            name
-            for name in set(sys.modules) - before - names
-            if (file := getattr(sys.modules[name], "__file__", None))
-            and not _is_installed(file)
-            and name.partition(".")[0] not in PRODUCT
-        ]
-        for name in imported:
-            del sys.modules[name]
-
-    importlib.invalidate_caches()
-    found: dict[str, Path] = {}
-    waiting = [*imported, *_imported_names(entry, ENTRY_MODULE)]
-    while waiting:
-        for parts, file in _resolve(waiting.pop(), entry.parent, folders):
-            package = parts if file.stem == "__init__" else parts[:-1]
-            place = "/".join([*(part for part in package if part != ENTRY_MODULE), file.name])
-            if place not in found and file != entry:
-                found[place] = file
-                waiting += _imported_names(file, ".".join(package))
-    return found
-
-
-def _is_installed(path: str) -> bool:
-    roots = [*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("stdlib")]
-    return any(Path(path).resolve().is_relative_to(Path(root).resolve()) for root in roots)
-
-
-def _resolve(name: str, beside: Path, folders: list[str]) -> Iterator[tuple[list[str], Path]]:
-    """The local files that importing `name` runs: its packages' and its own."""
-    parts = name.split(".")
-    if parts[0] in PRODUCT:
-        return
-    for depth, part in enumerate(parts, 1):
-        if part == ENTRY_MODULE:
-            folders = [str(beside)]
-        elif (spec := PathFinder.find_spec(part, folders)) is None:
-            return
-        else:
-            if spec.origin:
-                yield parts[:depth], Path(spec.origin)
-            # A folder without __init__.py has no origin, but its modules can be imported.
-            folders = [str(Path(folder, part)) for folder in folders]
-            if spec.origin:
-                folders = list(spec.submodule_search_locations or [])
-
-
-def _imported_names(file: Path, package: str) -> Iterator[str]:
-    try:
-        tree = ast.parse(file.read_bytes())
-    except (SyntaxError, ValueError):
-        return  # A compiled module, or a broken one that fails when it is imported.
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Import):
-            yield from (alias.name for alias in node.names)
-        elif isinstance(node, ast.ImportFrom):
-            base = package.rsplit(".", node.level - 1)[0] if node.level else ""
-            for alias in node.names:
-                yield ".".join(filter(None, [base, node.module, alias.name]))

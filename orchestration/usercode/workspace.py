@@ -1,110 +1,70 @@
 """Building algorithms and problems from recipes, with no need of the user's disk."""
 
 import pkgutil
-import shutil
-import sys
 import tempfile
-import weakref
-from collections import OrderedDict
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, chdir, contextmanager
-from functools import cached_property
-from importlib.machinery import all_suffixes
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from orchestration.recipes import Part, identify
-from orchestration.usercode.references import (
-    ENTRY_MODULE,
-    PRODUCT,
-    WORKSPACE_PREFIX,
-    attribute,
-    import_file,
-    imports_from,
-    is_reference,
-    split_reference,
-)
-
-_BUILT_PARTS_KEPT = 16
+from orchestration.recipes import Part
 
 
 class Workspace:
-    """Unpacks each part's files into a folder of its own, and builds parts from there."""
+    """For edalab's own parts. A host extends it to users' code.
+
+    It keeps one algorithm and one problem, since an instance may take gigabytes.
+    """
 
     def __init__(self, read_file: Callable[[str], bytes]) -> None:
         self._read_file = read_file
-        self._modules: dict[Path, dict[str, Any]] = {}
-        self._entered: list[Path] = []
-        self._built: OrderedDict[tuple[str, int], Any] = OrderedDict()
+        self._built: dict[str, tuple[Any, Any]] = {}
 
-    @cached_property
-    def root(self) -> Path:
-        root = Path(tempfile.mkdtemp(prefix=WORKSPACE_PREFIX)).resolve()
-        weakref.finalize(self, shutil.rmtree, root, ignore_errors=True)
-        return root
+    def locate(self, group: str, part: Part, target: str) -> Any:
+        """The class or function that `target` names. `group` is `algorithm` or `problem`."""
+        return pkgutil.resolve_name(target)
 
-    def close(self) -> None:
-        """Remove the unpacked files now, for a process that ends without running finalizers."""
-        if self._modules:
-            shutil.rmtree(self.root, ignore_errors=True)
+    def build(self, group: str, part: Part, index: int = 0) -> Any:
+        """The algorithm or problem of the trial `index`."""
+        key = (part.identity, part.settings.get("path"), index if part.per_trial else 0)
+        if self._built.get(group, (None,))[0] != key:
+            self._built.pop(group, None)
+            self._built[group] = key, self.construct(group, part, index)
+        return self._built[group][1]
 
-    def folder(self, files: dict[str, str]) -> Path:
-        folder = self.root / identify(files)
-        if folder not in self._modules:
-            for name, digest in files.items():
-                (folder / name).parent.mkdir(parents=True, exist_ok=True)
-                (folder / name).write_bytes(self._read_file(digest))
-            self._modules[folder] = {}
-        return folder
+    def construct(self, group: str, part: Part, index: int) -> Any:
+        settings: dict[str, Any] = part.settings | dict.fromkeys(part.per_trial, index)
+        if is_function(part):
+            settings["function"] = self.locate(group, part, settings["function"])
+        maker = self.locate(group, part, part.target)
+        if settings.get("path") not in part.files:
+            return maker(**settings)
+        with self.instance_file(group, part) as path:
+            return maker(**settings | {"path": path})
 
     @contextmanager
-    def entered(self, *parts: Part) -> Iterator[None]:
-        """While a user's code runs, its modules can be imported and its data files opened."""
-        with ExitStack() as stack:
-            for part in parts:
-                if not part.has_code:
-                    continue
-                folder = self.folder(part.files)
-                if self._entered[-1:] == [folder]:
-                    continue
-                names = _module_names(part.files)
-                stack.enter_context(imports_from([folder], names, self._modules[folder]))
-                stack.enter_context(chdir(folder))
-                self._entered.append(folder)
-                stack.callback(self._entered.pop)
-            yield
-
-    def locate(self, part: Part, target: str) -> Any:
-        """The class or function that `target` names."""
-        if not is_reference(target):
-            return pkgutil.resolve_name(target)
-        file, name = split_reference(target)
-        with self.entered(part):
-            module = sys.modules.get(ENTRY_MODULE) or import_file(self.folder(part.files) / file)
-        return attribute(module, name)
-
-    def build(self, part: Part, index: int = 0) -> Any:
-        """The algorithm or problem of the trial `index`. Recent ones are built once."""
-        key = (part.identity, index if part.per_trial else 0)
-        if key not in self._built:
-            self._built[key] = self.construct(part, index)
-            if len(self._built) > _BUILT_PARTS_KEPT:
-                self._built.popitem(last=False)
-        self._built.move_to_end(key)
-        return self._built[key]
-
-    def construct(self, part: Part, index: int = 0) -> Any:
-        settings: dict[str, Any] = part.settings | dict.fromkeys(part.per_trial, index)
-        with self.entered(part):
-            if settings.get("path") in part.files:
-                settings["path"] = str(self.folder(part.files) / settings["path"])
-            if is_reference(settings.get("function")):
-                settings["function"] = self.locate(part, settings["function"])
-            return self.locate(part, part.target)(**settings)
+    def instance_file(self, group: str, part: Part) -> Iterator[str]:
+        """On disk only while it is read, so that a killed process leaves nothing behind."""
+        name = part.settings["path"]
+        with tempfile.TemporaryDirectory(prefix="eda-instance-") as folder:
+            path = Path(folder, Path(name).name)
+            path.write_bytes(self._read_file(part.files[name]))
+            try:
+                yield str(path)
+            except ValueError as error:
+                error.args = (str(error).replace(f"{folder}/", ""),)
+                raise
 
 
-def _module_names(files: dict[str, str]) -> set[str]:
-    """The top-level modules among a part's files."""
-    code = [name for name in files if name.endswith(tuple(all_suffixes()))]
-    names = {name.partition("/")[0].partition(".")[0] for name in code}
-    return {ENTRY_MODULE, *names} - sys.stdlib_module_names - set(PRODUCT)
+def is_function(part: Part) -> bool:
+    """Whether its setting `function` names code. A class may use that name for a plain word."""
+    return isinstance(function := part.settings.get("function"), str) and ":" in function
+
+
+def is_ready(thing: Any) -> bool:
+    """Whether it is an algorithm or a problem itself, and not something that makes one."""
+    from eda_core.algorithms.base import Algorithm
+    from eda_core.problems.base import Problem
+
+    is_of_ioh = hasattr(thing, "meta_data") and not isinstance(thing, type)
+    return isinstance(thing, Algorithm | Problem) or is_of_ioh

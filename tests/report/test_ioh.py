@@ -13,7 +13,7 @@ from .conftest import MARKUP, ODD
 
 def exported(home, study, folder):
     with Store(home) as store:
-        written = export_ioh(StudyView(store, study), folder)
+        written = export_ioh(StudyView(store, study), folder).trials
         trials = tables.table(store, study, "trials").query("stop != 'failed'")
     manager = iohinspector.DataManager()
     manager.add_folder(str(folder))

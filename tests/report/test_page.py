@@ -20,6 +20,7 @@ from orchestration.analysis.view import Scope, StudyView
 from orchestration.report import page, parts, style
 from orchestration.report.page import build_report
 from orchestration.store import Store
+from orchestration.store.writer import StoreWriter
 from orchestration.tracking import Mirror
 
 from .conftest import MARKUP, ODD, galleries, rows
@@ -168,7 +169,7 @@ def test_few_trials_and_no_successes_give_no_confident_number(reported, drawn):
     report = reported("tiny", 2)
     for row in rows(report, "cells"):
         assert row["remarks"] == "too few trials; no successes"
-        assert np.isnan([row["ert"], row["best_f_mean_low"]]).all() and row["success_high"] > 0.6
+        assert row["ert"] is row["best_f_mean_low"] is None and row["success_high"] > 0.6
     assert [row["verdict"] for row in rows(report, "comparisons")] == ["too few trials"]
     assert "UMDA (too few trials)" in drawn[0]
 
@@ -178,7 +179,7 @@ def test_failed_trials_are_shown_and_widen_the_interval(reported):
     (failure,) = rows(report, "failures")
     cell = rows(report, "cells")[-1]
     assert 0 < failure["failed"] < 8 and cell["remarks"].startswith(f"{failure['failed']} failed")
-    assert cell["success_low"] < cell["successes"] / 8 and np.isnan(cell["ert_low"])
+    assert cell["success_low"] < cell["successes"] / 8 and cell["ert_low"] is None
     assert "failed" in report.warnings[0]
 
 
@@ -208,17 +209,18 @@ def test_users_names_stay_text(reported, drawn):
 
 def test_an_unfinished_study_says_so(eda, tmp_path):
     with sqlite3.connect(tmp_path / "eda-runs" / "store.db") as db:
-        later = "SELECT cell FROM entries WHERE study = 'grid' AND position >= ?"
+        later = "SELECT cell FROM entries, studies WHERE study = id AND name = 'grid' "
+        later += "AND position >= ?"
         for position, number in (10, 0), (5, 7):
             db.execute(
                 f"DELETE FROM trials WHERE cell IN ({later}) AND number >= ?", (position, number)
             )
         db.execute("UPDATE searches SET result = NULL")
-    with Store() as store, store.running("grid"):
+    with StoreWriter() as store, store.running("grid", store.study("grid").lineage):
         report = build_report(StudyView(store, "grid", Scope(figures=3)))
     assert "still running, with 337 trials to go" in report.warnings[0]
     cells = rows(report, "cells")
-    assert cells[7]["remarks"].startswith("5 not run yet") and np.isnan(cells[7]["ert_low"])
+    assert cells[7]["remarks"].startswith("5 not run yet") and cells[7]["ert_low"] is None
     assert (cells[-1]["trials"], cells[-1]["remarks"]) == (0, "12 not run yet")
     status, said = eda("searches", "--no-mlflow")
     assert status == 0 and "stopped before its end" in said and "3 searches" in said
@@ -257,7 +259,7 @@ def test_mlflow_links_to_the_report(eda, tmp_path):
         ("grid --figures -1", "0 or more"),
         ("grid --out paper.pdf", "--files"),
         ("grid --ioh eda-runs", "not empty"),
-        ("grid --files eda-runs/store.db", "is a file"),
+        ("grid --files eda-runs/store.db", "belongs to the store"),
     ],
 )
 def test_bad_input_is_named(eda, tmp_path, arguments, words):

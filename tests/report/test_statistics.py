@@ -5,7 +5,7 @@ import pytest
 from scipy import special, stats
 
 from orchestration.analysis.logistic import TOO_LARGE, TOO_SMALL, Curve, curve_of_grid
-from orchestration.analysis.paired import compare, holm, outcomes
+from orchestration.analysis.paired import compare, holm, outcomes, rank_scores, signed_rank_p
 from orchestration.analysis.samples import TRIAL
 from orchestration.report import estimates
 from orchestration.report.estimates import Interval
@@ -199,11 +199,35 @@ def test_who_wins_a_pair(first, second, sign, expected):
     assert outcomes(second, first, sign) == [-expected]
 
 
-def test_p_is_the_exact_sign_test():
-    result = compare(runs([1] * 14 + [2] * 2 + [3] * 4), runs([2] * 25))
-    assert result[:5] == (14, 2, 4, 0, 20)
-    assert result.p == pytest.approx(stats.binomtest(14, 18).pvalue)
-    assert result.effect.value == 0.75
+@pytest.mark.parametrize("count", [5, 10, 25, 200])
+def test_p_on_one_instance_is_that_of_mann_and_whitney(random, count):
+    first, second = random.permutation(10**6)[: 2 * count].reshape(2, -1) + np.c_[[0, 10**5]]
+    result = compare(runs(first), runs(second))
+    expected = stats.mannwhitneyu(second, first, method="exact" if count < 99 else "asymptotic")
+    assert result.p == pytest.approx(expected.pvalue, rel=0.01)
+    assert result.effect.value == pytest.approx(expected.statistic / count**2)
+    assert (result.wins, result.losses) == ((first < second).sum(), (first > second).sum())
+
+
+@pytest.mark.parametrize("count", [8, 30, 80])
+def test_p_across_instances_is_that_of_wilcoxon(random, count):
+    leads = random.normal(0.3, 1, count)
+    expected = stats.wilcoxon(leads, method="exact" if count < 50 else "approx").pvalue
+    assert signed_rank_p(leads) == pytest.approx(expected, rel=0.02)
+    signs = np.sign(leads)
+    sign_test = stats.binomtest(int((signs > 0).sum()), count).pvalue
+    assert signed_rank_p(signs) == pytest.approx(sign_test)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_rank_scores_sum_the_outcomes_of_all_pairs(random, sign):
+    success = random.random(60) < 0.5
+    values = random.choice([0.0, 1, 2, -sign * np.inf], 60)
+    trials = runs(
+        random.integers(9, size=60), success, ~success & (random.random(60) < 0.5), values
+    )
+    every = outcomes(np.repeat(trials, 60), np.tile(trials, 60), sign).reshape(60, 60)
+    assert rank_scores(trials, sign).tolist() == every.sum(axis=1).tolist()
 
 
 def test_equal_algorithms_under_unequal_budgets_seldom_differ(random):
@@ -211,7 +235,7 @@ def test_equal_algorithms_under_unequal_budgets_seldom_differ(random):
         first, second = random.exponential(1000, (2, 40)).astype(int)
         return compare(budgeted(first, 500), budgeted(second, 3000)).p
 
-    assert np.mean([p() < 0.05 for _ in range(500)]) < 0.06
+    assert np.mean([p() < 0.05 for _ in range(2000)]) < 0.06
 
 
 def test_instances_that_favour_either_side_are_no_evidence(random):

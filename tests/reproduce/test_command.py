@@ -7,10 +7,12 @@ import pytest
 from orchestration import cli
 from orchestration.analysis.view import StudyView
 from orchestration.commands.reproduce import RESULTS
-from orchestration.config.definition import shipped
+from orchestration.execution.driver import Driver
+from orchestration.home import shipped
 from orchestration.reproduce.plans import plan_of
 from orchestration.reproduce.sweeps import SWEEPS, best_settings
 from orchestration.store import Store
+from orchestration.store.writer import StoreWriter
 from orchestration.study import run_study
 
 STUDIES = [name for name in shipped("study") if "/" in name]
@@ -44,8 +46,8 @@ def test_a_shipped_study_is_valid_and_skips_nothing(study):
 @pytest.mark.parametrize("result", RESULTS, ids=lambda result: result.name)
 def test_every_row_finds_its_cell_and_has_no_verdict_before_the_trials(result):
     plan = plan_of(result.study, quick=True)
-    with Store(create=True) as store:
-        store.define(plan.definition.name, plan.config, {}, plan.entries, {})
+    with StoreWriter() as store:
+        Driver(store, plan)  # It defines the study, and runs nothing yet.
         rows = list(result.rows(StudyView(store, plan.definition.name)))
     assert len({(row.case, row.measure) for row in rows}) == len(rows) > 0
     assert all(row.verdict is None for row in rows if row.published.values)
@@ -114,8 +116,8 @@ def test_satlib_files_replace_the_generated_formulas(tmp_path):
         (["tabel3"], "Did you mean 'table3'?"),
         (["sat", "--satlib", "."], "no file uf20-*.cnf"),
         (["--satlib", "nowhere"], "no folder nowhere"),
-        (["--out", "nowhere/papers.csv"], "folder that exists"),
-        (["--out", "papers.parquet"], "Unknown format"),
+        (["--out", "nowhere/papers.csv"], "no folder nowhere"),
+        (["--out", "papers.parquet"], "End --out in one of .csv"),
         (["--sweeps", "--quick"], "--sweeps"),
         (["table1", "--workers", "0"], "workers"),
         (["table1", "--seed", "-1"], "seed"),

@@ -1,10 +1,14 @@
 """Real clusters of machines that share no network, processes or study files."""
 
 import json
+import shutil
 import socket
+import sqlite3
 import subprocess
 import sys
+from contextlib import closing
 
+import pandas as pd
 import pytest
 
 from orchestration.cli import main
@@ -12,13 +16,13 @@ from tests.services.machines import Network
 from tests.services.support import EDA, run, wait_for
 
 TOKEN = {"RAY_AUTH_TOKEN": "the same on every node"}
-# On a machine that has the file /srv/hold, a trial says that it has begun and then waits.
+# On the machine that is to be killed, a trial says that it has begun and then waits.
 FUNCTION = """
-import pathlib, time
+import pathlib, socket, time
 from weights import WEIGHT
 
 def f(x):
-    if pathlib.Path("/srv/hold").exists():
+    if socket.gethostname() == "doomed":
         pathlib.Path("/srv/busy").touch()
         time.sleep(600)
     return WEIGHT * int(x.sum())
@@ -43,7 +47,6 @@ def test_a_study_survives_a_killed_node_and_uses_a_late_one(tmp_path):
     with Network("head", "doomed", "late") as network:
         head, doomed, late = network.machines.values()
         write_function(head.file("/srv/studies"))
-        doomed.file("/srv/hold").touch()
         # Ray's default is to wait much longer before it takes a silent node for dead.
         impatient = {"RAY_health_check_period_ms": 1000, "RAY_health_check_timeout_ms": 3000}
         impatient |= {"RAY_health_check_failure_threshold": 3}
@@ -111,3 +114,91 @@ def test_a_study_says_when_its_cluster_is_not_there(closed_port):
     code = "from orchestration.execution.cluster import connected\nwith connected(): pass"
     done = run(sys.executable, "-c", code, status=1, RAY_ADDRESS=f"127.0.0.1:{closed_port}")
     assert f"InputError: No Ray head answers at 127.0.0.1:{closed_port}" in done.stderr
+
+
+PROJECT = {
+    "pyproject.toml": '[project]\nname = "knapsack"\nversion = "1"\n',
+    "src/knapsack/__init__.py": "from importlib.metadata import version\nV = version('knapsack')\n",
+    "src/knapsack/items.csv": "1\n2\n3\n4\n5\n6\n",
+    "src/knapsack/penalty.py": "COST = 1\n",
+    "src/knapsack/objective.py": """
+import importlib, os, time
+from importlib.resources import files
+import numpy as np
+
+VALUES = np.loadtxt(files("knapsack") / "items.csv")
+
+def plain(x):
+    time.sleep(0.002)
+    return x @ VALUES
+
+def penalised(x):
+    cost = importlib.import_module(".penalty", __package__).COST
+    return plain(x) - cost * float(os.environ["RATE"]) - float(open("/srv/fee").read())
+""",
+    "conf/budget/small.yaml": "generations: 9\n",
+    "conf/problem/knapsack.yaml": "defaults: [function]\nn: 6\n",
+    "conf/config.yaml": """
+defaults: [{algorithm: umda}, {problem: knapsack}, {budget: small}, _self_]
+name: s
+trials: 12
+population: 8*${problem.n}
+stop: {max_generations: "${budget.generations}"}
+hydra:
+  sweeper:
+    params:
+      problem.function: knapsack.objective.plain,knapsack.objective.penalised
+""",
+}
+
+
+def test_a_hydra_study_of_an_editable_package_runs_on_nodes_that_lack_it(tmp_path):
+    with Network("head", "first", "second") as network:
+        head, *nodes = network.machines.values()
+        for name, text in PROJECT.items():
+            head.file(f"/srv/studies/{name}").parent.mkdir(parents=True, exist_ok=True)
+            head.file(f"/srv/studies/{name}").write_text(text)
+        head.file("/srv/fee").write_text("0")
+        pip = sys.executable, "-m", "pip", "install", "--no-deps", "--no-index"
+        head.run(*pip, "--no-build-isolation", "--prefix=/srv/env", "--editable", ".")
+        (libraries,) = head.file("/srv/env").glob("lib/*/site-packages")
+        # As `site` would at the start, for a folder of the environment itself.
+        inside = f"/srv/env/{libraries.relative_to(head.file('/srv/env'))}"
+        start = f"import site; site.addsitedir('{inside}')"
+        eda = sys.executable, "-c", f"{start}; import orchestration.__main__"
+
+        started = head.start(
+            *EDA, "cluster", "head", "--address=head", "--cpus=0", stdout=subprocess.PIPE, **TOKEN
+        )
+        with started.stdout as output:
+            output.readline()
+        for node in nodes:
+            node.start(*EDA, "cluster", "join", "head:6379", "--cpus=1", RATE=1000, **TOKEN)
+        status = *EDA, "cluster", "status", "head:6379"
+        wait_for(lambda: head.run(*status, **TOKEN).stdout.count("worker") == 2, started)
+
+        def again(rate=2):
+            study = "run", "--config-name", "config", "--json"
+            done = head.run(*eda, *study, RAY_ADDRESS="head:6379", RATE=rate, **TOKEN)
+            cells = json.loads(head.run(*eda, "results", "s", "--format", "json").stdout)
+            return json.loads(done.stdout)["ran"], [cell["best_f_mean"] for cell in cells]
+
+        assert again() == (24, [21, 19])
+        trials = json.loads(head.run(*eda, *TRIALS).stdout)
+        assert {row["node"].partition("-")[0] for row in trials} == {"first", "second"}
+        head.file("/srv/studies/src/knapsack/penalty.py").write_text("COST = 2\n")
+        assert again() == (12, [21, 17])
+        head.file("/srv/fee").write_text("1")
+        assert again(rate=3) == (12, [21, 14])
+        head.file("/srv/studies/src/knapsack/items.csv").write_text("2\n" * 6)
+        assert again(rate=3) == (24, [12, 5])
+
+        head.run(*eda, "report", "s", "--files", "paper", "--figures", "0")
+        report = pd.read_csv(head.file("/srv/studies/paper/cells.csv"))
+        database = sqlite3.connect(shutil.copy(head.file("/srv/eda-runs/mlflow.db"), tmp_path))
+        with closing(database):
+            mirrored = database.execute(
+                "SELECT m.value FROM latest_metrics m JOIN tags t USING (run_uuid) WHERE m.key = "
+                "'best_f_mean' AND t.key = 'eda.current' AND t.value = 'true' ORDER BY 1 DESC"
+            ).fetchall()
+        assert [value for (value,) in mirrored] == list(report["best_f_mean"]) == [12, 5]

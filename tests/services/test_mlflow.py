@@ -24,6 +24,7 @@ from mlflow.entities import ViewType
 
 from orchestration.analysis import tables
 from orchestration.store import Store
+from orchestration.store.writer import StoreWriter
 from orchestration.tracking import Mirror, attaching_report, content
 from orchestration.tracking.address import Address
 from orchestration.tracking.writer import CLIENT_SETTINGS, Writer
@@ -153,11 +154,11 @@ def test_a_new_definition_updates_the_same_run(home):
 
 
 def test_failed_trials_show(home):
-    with Store(home) as store:
+    with StoreWriter(home) as store:
         cell = store.cells("s")[0]
         with store._transaction() as db:
             db.execute("DELETE FROM trials WHERE cell = ? AND number = 0", [cell.id])
-        store.add([], [(cell.id, 0, 1, 0.1, "node", "=Boom()")])
+        store.add([], [(cell.id, 0, 1, 0.1, "node", "=Boom()", None)])
     assert mirror_here(home)
     uri = Address(home).uri
     failed = runs_of(uri)["40"]
@@ -167,7 +168,7 @@ def test_failed_trials_show(home):
 
 
 def test_a_run_that_cannot_be_made_costs_no_other(home):
-    with Store(home) as store, store._transaction() as db:
+    with StoreWriter(home) as store, store._transaction() as db:
         db.execute(
             "UPDATE trials SET packed_networks = x'00' WHERE cell = ?", [store.cells("s")[0].id]
         )

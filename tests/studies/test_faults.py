@@ -5,13 +5,13 @@ from pandas.testing import assert_frame_equal
 
 from orchestration.execution import pool
 from orchestration.execution.schedule import GIVE_UP_AFTER
-from orchestration.store import Store
+from orchestration.store import database
 
 from .conftest import results_of, run, write
 
 pytestmark = pytest.mark.usefixtures("ray_session")
 FAULTY = """
-    import os, pathlib, re, signal, time
+    import os, pathlib, posix, re, signal, time
     import eda_core as eda
 
     HERE = pathlib.Path({folder!r})
@@ -25,8 +25,8 @@ FAULTY = """
 
         def values(self, rows):
             for order in self.orders:
-                if order.exists():
-                    exec(order.read_text())
+                if posix.access(order, os.F_OK):  # unseen, or it would be part of the identity
+                    exec(posix.read(posix.open(order, os.O_RDONLY), 999))
             return rows.sum(axis=1)
 """
 STUDY = ["algorithm=umda", "problem=faulty.py:Faulty", "problem.instance=trial", "population=8"]
@@ -86,14 +86,15 @@ def test_a_cell_that_only_fails_is_given_up_and_its_search_gives_no_number(capfd
 def test_a_full_disk_stops_the_study_and_loses_nothing(eda, monkeypatch):
     arguments = ["run", "algorithm=umda", "problem=onemax", "population=8", "mlflow=false"]
     assert eda(*arguments, "trials=10").status == 0
-    check_format = Store._check_format
+    connect = database.connect
 
-    def with_a_small_disk(store):
-        check_format(store)
-        store._db.execute("PRAGMA max_page_count = 60")
+    def with_a_small_disk(*arguments, **options):
+        db = connect(*arguments, **options)
+        db.execute("PRAGMA max_page_count = 60")
+        return db
 
     with monkeypatch.context() as patch:
-        patch.setattr(Store, "_check_format", with_a_small_disk)
+        patch.setattr(database, "connect", with_a_small_disk)
         full = eda(*arguments, "trials=2000")
     assert full.status == 1
     assert "disk is full" in full.err and "Traceback" not in full.err

@@ -1,7 +1,5 @@
 """What makes two cells the same, and what makes them differ."""
 
-import shutil
-
 import pytest
 
 import eda_core
@@ -92,56 +90,6 @@ def test_an_instance_is_known_by_its_bytes():
     assert instance("moved/b.copy.cnf") == before
     write("a.cnf", "p cnf 3 1\n1 -3 0\n")
     assert instance("a.cnf") != before
-
-
-def test_code_is_known_by_its_bytes_with_all_that_it_imports():
-    sources = {
-        "work/code/my.py": """
-            import importlib, sys
-            import helper
-            from . import sibling
-            importlib.import_module("comp" + "uted")
-            def f(x):
-                from package.inner import g
-                import loose.module
-                return g(x)
-        """,
-        "work/code/helper.py": "import indirect",
-        "work/code/indirect.py": "",
-        "work/code/sibling.py": "",
-        "work/code/computed.py": "",
-        "work/code/package/__init__.py": "",
-        "work/code/package/inner.py": "from .deep import g",
-        "work/code/package/deep.py": "g = sum",
-        "work/code/loose/module.py": "",
-        "work/code/weights.txt": "1 2 3",
-    }
-    paths = [write(name, text) for name, text in sources.items()]
-    seen = [function("work/code/my.py:f", "problem.files=work/code/weights.txt")]
-    for path in paths:
-        path.write_text(path.read_text() + "\n# edited")
-        seen.append(function("work/code/my.py:f", "problem.files=work/code/weights.txt"))
-    assert len(set(seen)) == len(paths) + 1
-
-    write("work/code/unused.py", "")
-    shutil.move("work/code", "elsewhere")
-    shutil.move("elsewhere/my.py", "elsewhere/renamed.py")
-    assert function("elsewhere/renamed.py:f", "problem.files=[elsewhere/*.txt]") == seen[-1]
-
-
-def test_a_module_found_through_the_codes_own_path_counts():
-    write(
-        "code/my.py",
-        """
-        import sys, pathlib
-        sys.path.insert(0, str(pathlib.Path(__file__).parents[1] / "lib"))
-        from far import f
-        """,
-    )
-    write("lib/far.py", "f = sum")
-    before = function("code/my.py:f")
-    write("lib/far.py", "f = max")
-    assert function("code/my.py:f") != before
 
 
 def test_two_functions_of_one_file_differ():

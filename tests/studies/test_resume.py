@@ -6,11 +6,13 @@ import signal
 import subprocess
 import time
 
+import psutil
 import pytest
 import ray
 from pandas.testing import assert_frame_equal
 
 from orchestration.store import Store
+from tests.services.support import wait_for
 
 from .conftest import EDA, results_of, run, write
 
@@ -19,7 +21,7 @@ STUDY = [
     *("search.precision=0.2", "mlflow=false", "workers=1"),
 ]
 SLOW = """
-    import pathlib, time
+    import posix, time
     import eda_core as eda
 
     class Slow(eda.Problem):
@@ -27,7 +29,7 @@ SLOW = """
             super().__init__(n, optimum=n)
 
         def values(self, rows):
-            time.sleep(0.01 * pathlib.Path({brake!r}).exists())
+            time.sleep(0.01 * posix.access({brake!r}, 0))  # unseen, and so no part of identity
             return rows.sum(axis=1)
 """
 
@@ -97,29 +99,33 @@ def test_drivers_share_a_home(start):
 
 def test_idle_actors_that_died_with_a_busy_one_convict_no_trial(folder):
     """As when a node dies near the end of a study: the lost trial must not meet each dead actor."""
-    massacre = f"""
-        import os, pathlib, signal, time
+    waiting = f"""
+        import os, posix, time
         import eda_core as eda
 
-        HERE = pathlib.Path({str(folder)!r})
-
-        class Massacre(eda.Problem):
+        class Waiting(eda.Problem):
             def __init__(self, n: int = 4, instance: int = 0):
                 super().__init__(n)
                 self.instance = instance
 
             def values(self, rows):
-                (HERE / f"{{os.getpid()}}.pid").touch()
-                while len(pids := [int(file.stem) for file in HERE.glob("*.pid")]) < 4:
+                posix.mkdir(f"{folder}/begun/{{os.getpid()}}")
+                while len(posix.listdir("{folder}/begun")) <= 4 - bool(self.instance):
                     time.sleep(0.05)
-                if self.instance == 0 and len(pids) == 4:
-                    time.sleep(2)
-                    for pid in sorted(pids, key=lambda pid: pid == os.getpid()):
-                        os.kill(pid, signal.SIGKILL)
                 return rows.sum(axis=1)
     """
-    write("my.py", massacre)
-    study = ["algorithm=umda", "problem=my.py:Massacre", "problem.instance=trial", "population=2"]
+    write("my.py", waiting)
+    (begun := folder / "begun").mkdir()
+    study = ["algorithm=umda", "problem=my.py:Waiting", "problem.instance=trial", "population=2"]
     options = ["trials=4", "workers=4", "stop.max_generations=0", "mlflow=false", "--json"]
-    done = subprocess.run([*EDA, "run", *study, *options], capture_output=True, text=True)
-    assert json.loads(done.stdout) == {"cells": 1, "ran": 4, "reused": 0, "failed": 0}
+    with subprocess.Popen([*EDA, "run", *study, *options], stdout=subprocess.PIPE) as driver:
+        wait_for(lambda: len(list(begun.iterdir())) == 4, driver)
+        time.sleep(2)
+        started = psutil.Process(driver.pid).children(recursive=True)
+        actors = [
+            each for each in started if each.name().startswith("ray::") and "Actor" in each.name()
+        ]
+        assert len(actors) == 4
+        for actor in actors:
+            actor.kill()
+        assert json.loads(driver.stdout.read()) == {"cells": 1, "ran": 4, "reused": 0, "failed": 0}

@@ -89,17 +89,14 @@ def test_only_what_is_new_runs(monkeypatch):
     assert run(*GRID, "population=30,40", "trials=8", "name=b").reused == 32
 
 
-def test_several_studies_run_on_one_set_of_actors():
-    write("pid.py", "import os\ndef f(x): return os.getpid()")
-    cell = ["problem=function", "problem.function=pid.py:f", "problem.n=3", "population=2"]
-    cell.append("stop.max_generations=0")
-    plans = [
-        study.plan_study(None, [*cell, f"seed={seed}", f"name={seed}", "workers=1", "mlflow=false"])
-        for seed in range(3)
-    ]
+def test_several_studies_run_on_one_set_of_actors(monkeypatch):
+    pools, start = [], study._pool
+    monkeypatch.setattr(study, "_pool", lambda workers: pools.append(workers) or start(workers))
+    cell = ["algorithm=umda", "problem=onemax", "population=2", "workers=1", "mlflow=false"]
+    plans = [study.plan_study(None, [*cell, f"seed={seed}", f"name={seed}"]) for seed in range(3)]
     results = study.run_plans(plans)
     assert [(result.name, result.ran) for result in results] == [("0", 20), ("1", 20), ("2", 20)]
-    assert len({pid for result in results for pid in result.trials["best_f"]}) == 1
+    assert pools == [1]
 
 
 def test_a_function_travels_with_its_files_and_replays_without_them(eda):

@@ -7,7 +7,6 @@ import json
 import sqlite3
 import subprocess
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +14,8 @@ import pandas as pd
 import pytest
 from scipy.stats import binomtest
 
-from orchestration.analysis.tables import TABLES, instances, mean_history, table
+from orchestration.analysis.pooling import instances
+from orchestration.analysis.tables import TABLES, mean_history, table
 from orchestration.cli import COMMANDS
 from orchestration.output.formats import to_csv, to_json, to_latex
 from orchestration.report.estimates import pooled_interval, wilson
@@ -104,9 +104,11 @@ def test_pooling(store):
 
 
 def test_more_seeds_on_an_instance_are_no_more_instances(store):
-    cells = store.cells("sample")[:4]  # Two sizes, each shuffled in two ways.
+    cells = [
+        cell.settings for cell in store.cells("sample")[:4]
+    ]  # Two sizes, each shuffled in two ways.
     assert len(set(instances(cells))) == len(set(instances(cells[:2]))) == 2
-    seeded = [replace(cells[0], settings=cells[0].settings | {"study_seed": s}) for s in (1, 2)]
+    seeded = [cells[0] | {"study_seed": s} for s in (1, 2)]
     assert len(set(instances(seeded))) == 1
 
 

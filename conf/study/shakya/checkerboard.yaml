@@ -1,11 +1,6 @@
-# The settings are the best of shakya/sweep, which ran on another seed.
+defaults: [/study/shakya/_slides, _self_]
 name: shakya/checkerboard
 description: Slides 45 and 48. DEUMd against the other univariate EDAs on Checkerboard.
-trials: 50
-stop.max_evaluations: 1000000
-stop.max_generations: 1000
-algorithm.transform: log # DEUM's fitness model as on slide 32: -ln f, with no constant term.
-algorithm.intercept: false
 problem: checkerboard
 problem.n: 100
 grid:

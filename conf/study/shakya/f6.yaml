@@ -1,11 +1,6 @@
-# The settings are the best of shakya/sweep, which ran on another seed.
+defaults: [/study/shakya/_slides, _self_]
 name: shakya/f6
 description: Slides 34 and 43. Schaffer's F6.
-trials: 50
-stop.max_evaluations: 1000000
-stop.max_generations: 1000
-algorithm.transform: log # DEUM's fitness model as on slide 32: -ln f, with no constant term.
-algorithm.intercept: false
 problem: f6
 problem.n: 44
 grid:

@@ -1,11 +1,6 @@
-# The settings are the best of shakya/sweep, which ran on another seed.
+defaults: [/study/shakya/_slides, _self_]
 name: shakya/onemax
 description: Slides 33, 42 and 48. OneMax, and DEUMd solving it in one generation.
-trials: 50
-stop.max_evaluations: 1000000
-stop.max_generations: 1000
-algorithm.transform: log # DEUM's fitness model as on slide 32: -ln f, with no constant term.
-algorithm.intercept: false
 problem: onemax
 problem.n: 180
 grid:

@@ -1,11 +1,6 @@
-# The settings are the best of shakya/sweep, which ran on another seed.
+defaults: [/study/shakya/_slides, _self_]
 name: shakya/slide47
 description: Slide 47. GA, UMDA, PBIL and DEUMd on four problems.
-trials: 50
-stop.max_evaluations: 1000000
-stop.max_generations: 1000
-algorithm.transform: log # DEUM's fitness model as on slide 32: -ln f, with no constant term.
-algorithm.intercept: false
 grid:
   - {problem: checkerboard, problem.n: 100, algorithm: ga, population: 360, algorithm.crossover: two_point, algorithm.mutation_rate: 1/n}
   - {problem: checkerboard, problem.n: 100, algorithm: umda, population: 750, algorithm.tau: 0.3}

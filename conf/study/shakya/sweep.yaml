@@ -1,11 +1,10 @@
 # The slides give no settings, so every algorithm gets 48 of them, with the same trials and limits.
 # `eda reproduce --sweeps` picks the best. The other studies in this folder run those on new seeds.
+defaults: [/study/shakya/_limits, _self_]
 name: shakya/sweep
 description: The search for the settings that Shakya's slides leave out, 48 for each algorithm.
 seed: 1000
 trials: 8
-stop.max_evaluations: 1000000 # as slide 47 shows
-stop.max_generations: 1000
 population: [40, 120, 360, 1000]
 grid:
   - &ga

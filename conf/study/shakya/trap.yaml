@@ -1,11 +1,6 @@
-# The settings are the best of shakya/sweep, which ran on another seed.
+defaults: [/study/shakya/_slides, _self_]
 name: shakya/trap
 description: Slides 35, 46 and 48. Traps of five bits, which DEUMd solves if it cools slowly.
-trials: 50
-stop.max_evaluations: 1000000
-stop.max_generations: 1000
-algorithm.transform: log # DEUM's fitness model as on slide 32: -ln f, with no constant term.
-algorithm.intercept: false
 problem: trap
 problem.n: 60
 grid:

@@ -1,5 +1,6 @@
 """Algorithms, and settings of one algorithm, compared in pairs."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import combinations
@@ -8,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from orchestration.analysis.labels import grouped, identity, of_algorithm, of_task
-from orchestration.analysis.paired import FEWEST_UNITS, LEVEL, Comparison, compare, holm
-from orchestration.analysis.samples import Sample
+from orchestration.analysis.paired import LEVEL, Comparison, compare, holm
+from orchestration.analysis.samples import CUT_BY_DEFAULT, READS_SUB_FUNCTIONS, Sample
 from orchestration.analysis.view import StudyView
 from orchestration.report import style
 from orchestration.report.panels import chunks, side_by_side
@@ -26,7 +27,19 @@ class Match:
     first: Sample
     second: Sample
     result: Comparison
+    family: int = 1
     adjusted: float = 1.0
+
+    @property
+    def is_fair(self) -> bool:
+        """Evaluations say nothing of an algorithm that reads the sub-functions instead."""
+        return self.first.reads_sub_functions == self.second.reads_sub_functions
+
+    @property
+    def same_start(self) -> bool:
+        samples = self.first, self.second
+        sizes = [[cell.settings["population"] for cell in each.cells] for each in samples]
+        return sizes[0] == sizes[1] and all(each.finished["shared_start"].all() for each in samples)
 
     @property
     def same_size(self) -> bool:
@@ -37,12 +50,16 @@ class Match:
         result = self.result
         if self.first.pending or self.second.pending:
             return "unfinished"
-        if result.units < FEWEST_UNITS:
-            pairs = result.wins + result.ties + result.losses + result.failed
-            return "too few instances" if result.units < pairs else "too few trials"
-        if self.adjusted > LEVEL:
-            return "no difference shown"
-        return "A is better" if result.wins > result.losses else "B is better"
+        if not self.is_fair:
+            reader = "B" if self.second.reads_sub_functions else "A"
+            return f"not ranked: only {reader} {READS_SUB_FUNCTIONS}"
+        if result.least_p * self.family > LEVEL:
+            return "too few instances" if result.instances > 1 else "too few trials"
+        if self.adjusted <= LEVEL:
+            return "A is better" if result.effect.value > 0.5 else "B is better"
+        if self.first.cut_by_default or self.second.cut_by_default:
+            return f"undecided: {CUT_BY_DEFAULT}"
+        return "no difference shown"
 
     def task(self, key: str) -> bool:
         if key.startswith("search."):
@@ -53,26 +70,30 @@ class Match:
         return not self.task(key)
 
 
-def matches_of(samples: Sequence[Sample]) -> tuple[list[Match], int]:
-    """The comparisons, and the size of the family that they are corrected for."""
-    matches, family, seen = [], 0, set()
+def matches_of(samples: Sequence[Sample]) -> list[Match]:
+    """The comparisons. Those on one problem, at one population size, are a family."""
+    matches, seen = [], set()
     for group in side_by_side([sample for sample in samples if sample.begun]):
-        variants = {each: identity(each.given, of_algorithm) for each in group}
-        if len(set(variants.values())) < 2:
+        if len({identity(each.given, of_algorithm) for each in group}) < 2:
             continue
         sign = next((each.sign for each in group if each.sign), 1.0)
+        kinds = grouped(group, lambda each: each.reads_sub_functions)
+        pairs = list(combinations(group, 2))
+        if len(group) > ALL_PAIRS:
+            pairs = [pair for kind in kinds for pair in _led(kind, sign)]
         # The leader is chosen by the data, so every pair counts, tested or not.
-        family += len(group) * (len(group) - 1) // 2
-        pairs = list(combinations(group, 2)) if len(group) <= ALL_PAIRS else _led(group, sign)
-        for pair in pairs:
-            if pair in seen:
-                family -= 1
-            else:
-                seen.add(pair)
-                matches.append(Match(*pair, compare(pair[0].attempts, pair[1].attempts, sign)))
-    for match, p in zip(matches, holm([each.result.p for each in matches], family), strict=True):
-        match.adjusted = float(p)
-    return matches, family
+        family = sum(math.comb(len(kind), 2) for kind in kinds)
+        new = [
+            Match(*pair, compare(pair[0].attempts, pair[1].attempts, sign), family)
+            for pair in pairs
+            if pair not in seen
+        ]
+        fair = [match for match in new if match.is_fair]
+        for match, p in zip(fair, holm([each.result.p for each in fair], family), strict=True):
+            match.adjusted = float(p)
+        seen.update(pairs)
+        matches += new
+    return matches
 
 
 def _led(group: list[Sample], sign: float) -> list[tuple[Sample, Sample]]:
@@ -86,10 +107,11 @@ def _led(group: list[Sample], sign: float) -> list[tuple[Sample, Sample]]:
 
 def section(view: StudyView) -> Section:
     found = Section("comparisons", "Comparisons")
-    matches, family = matches_of(view.samples)
+    matches = matches_of(view.rivals)
+    ranked = [match for match in matches if match.is_fair and match.result.effect.bounded]
     blocks = [
         block
-        for group in grouped(matches, lambda match: view.names.of(match.first, match.task))
+        for group in grouped(ranked, lambda match: view.names.of(match.first, match.task))
         for block in chunks(group, _ROWS)
     ]
     pages: list[list[Sequence[Match]]] = []
@@ -100,7 +122,7 @@ def section(view: StudyView) -> Section:
     found.add_gallery(
         "effects",
         "Effect sizes",
-        "The chance that A beats B on a pair of trials, a tie being half a win: 0.5 is no "
+        "The chance that a trial of A beats one of B, a tie being half a win: 0.5 is no "
         "difference. Bars are 95% intervals, each by itself. A point is filled if the difference "
         "is significant after the correction.",
         pages,
@@ -108,19 +130,27 @@ def section(view: StudyView) -> Section:
     )
     found.add_table(
         "comparisons",
-        "Paired tests",
-        "Trials with the same index form a pair; at equal population size they start from the same "
-        "strings. Fewer evaluations to the target win, whatever work was done on sub-functions. "
-        "A trial that a limit cut off loses only to "
-        "a success within its own length, and of two unsuccessful trials the better value wins. "
-        "A pair with a failed trial counts against the leader. The test is the exact two-sided "
-        "sign test, on instances where they are pooled. Holm's correction covers "
-        f"{family:,} comparisons, at the level {LEVEL}. Among more than {ALL_PAIRS} algorithms, "
-        "the one with the least ERT, or else the best value, is set against the rest.",
+        "Tests",
+        "Fewer evaluations to the target win. A trial that a limit cut off loses only to a success "
+        "within its own length, and of two unsuccessful trials the better value wins. Wins and "
+        "ties count the pairs of trials with the same index. The test is two-sided: Wilcoxon's "
+        "rank-sum test on the trials of one instance, and his signed-rank test across several. A "
+        "trial that failed, or that the default limit on generations cut off, counts against the "
+        f"leader. Holm's correction, at the level {LEVEL}, covers the comparisons on one problem. "
+        '"Too few" means that no outcome could have been significant. '
+        "A search stands at its own answer: its trials are those of a size that it tried near "
+        "there, with their evaluations scaled in proportion. "
+        f"Among more than {ALL_PAIRS} algorithms, the one with the least ERT, or else the best "
+        "value, is set against the rest.",
         [_row(view, match) for match in matches],
         setting_headings(view.names.keys, lambda key: not of_algorithm(key))
         | {"a": "A", "b": "B", "wins": "A wins", "ties": "ties", "losses": "B wins"}
-        | {"failed": "failed", "instances": "instances", "effect": "effect"}
+        | {
+            "start": "first strings",
+            "failed": "failed",
+            "instances": "instances",
+            "effect": "effect",
+        }
         | {"p": "p", "p_holm": "p (Holm)", "verdict": "verdict"},
     )
     return found
@@ -128,19 +158,15 @@ def section(view: StudyView) -> Section:
 
 def _row(view: StudyView, match: Match) -> dict[str, Any]:
     result = match.result
-    pairs = result.wins + result.ties + result.losses + result.failed
-    return (
-        {key: value for key, value in match.first.given.items() if match.task(key)}
-        | {"a": view.names.of(match.first, match.method)}
-        | {"b": view.names.of(match.second, match.method)}
-        | {"wins": result.wins, "ties": result.ties, "losses": result.losses}
-        | {
-            "failed": result.failed or None,
-            "instances": result.units if result.units < pairs else None,
-        }
-        | result.effect.columns("effect")
-        | {"p": result.p, "p_holm": match.adjusted, "verdict": match.verdict}
-    )
+    row = {key: value for key, value in match.first.given.items() if match.task(key)}
+    row |= {"a": view.names.of(match.first, match.method)}
+    row |= {"b": view.names.of(match.second, match.method)}
+    if match.is_fair:
+        row |= {"wins": result.wins, "ties": result.ties, "losses": result.losses}
+        row |= {"start": "the same" if match.same_start else None, "failed": result.failed or None}
+        row |= {"instances": result.instances if result.instances > 1 else None}
+        row |= result.effect.columns("effect") | {"p": result.p, "p_holm": match.adjusted}
+    return row | {"verdict": match.verdict}
 
 
 def _picture(view: StudyView, blocks: Sequence[Sequence[Match]]) -> Picture:

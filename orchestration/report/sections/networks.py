@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from eda_core.drawing import draw_network
+from orchestration.analysis.arcs import KINDS, true_graph
 from orchestration.analysis.labels import grouped
 from orchestration.analysis.samples import MOST_HISTORIES, Sample
 from orchestration.analysis.view import StudyView
@@ -19,7 +20,6 @@ from orchestration.report.panels import Panel, finished, merged, remarked, singl
 from orchestration.report.parts import Picture, Section, setting_headings, spread
 from orchestration.store.records import KEPT_TRIALS, KeptNetwork, Trial
 
-_KINDS = ("true_arcs", "spurious_arcs", "missed_arcs")
 _FIRST_GENERATIONS, _LAST_GENERATIONS = 20, 20
 _PATH_POINTS = 300
 _STAGES = 3
@@ -31,7 +31,7 @@ _TABULATED = 6
 class GenerationArcs(NamedTuple):
     number: int
     trials: int
-    arcs: list[float]  # the mean of each of _KINDS
+    arcs: list[float]  # the mean of each of KINDS
     precision: Interval
     recall: Interval
 
@@ -116,20 +116,20 @@ def _first_network(sample: Sample) -> KeptNetwork | None:
 
 def generations(sample: Sample) -> list[GenerationArcs]:
     """Precision and recall, for as long as half of the trials that have networks still run."""
-    noted = [(unit, history) for unit, history in sample.histories() if _KINDS[0] in history]
+    noted = [(unit, history) for unit, history in sample.histories() if KINDS[0] in history]
     lengths = sorted(len(history["generation"]) for _, history in noted)
     end = lengths[len(lengths) // 2]
     numbers = np.arange(end)
     if end > _FIRST_GENERATIONS + _LAST_GENERATIONS:
         later = np.linspace(_FIRST_GENERATIONS, end - 1, _LAST_GENERATIONS).astype(int)
         numbers = np.append(numbers[:_FIRST_GENERATIONS], later)
-    counts = np.full((len(_KINDS), len(noted), len(numbers)), np.nan)
+    counts = np.full((len(KINDS), len(noted), len(numbers)), np.nan)
     for trial, (_, history) in enumerate(noted):
         reached = numbers[numbers < len(history["generation"])]
-        counts[:, trial, : len(reached)] = [history[kind][reached] for kind in _KINDS]
+        counts[:, trial, : len(reached)] = [history[kind][reached] for kind in KINDS]
     units, found = np.array([unit for unit, _ in noted]), []
     for column, number in enumerate(numbers.tolist()):
-        present = ~np.isnan(counts[0, :, column])
+        present = ~np.isnan(counts[:, :, column]).any(axis=0)
         if present.sum() >= min(ENOUGH, len(noted)):
             true, spurious, missed = arcs = counts[:, present, column]
             precision, recall = (
@@ -180,14 +180,14 @@ def _add_accuracy(found: Section, view: StudyView, samples: list[Sample]) -> Non
         [
             sample.settings
             | {"generation": row.number, "trials": row.trials}
-            | dict(zip(_KINDS, row.arcs, strict=True))
+            | dict(zip(KINDS, row.arcs, strict=True))
             | row.precision.columns("precision")
             | row.recall.columns("recall")
             for sample in dict.fromkeys(listed)
             for row in measured(sample)
         ],
         setting_headings(view.names.keys)
-        | {key: key.replace("_", " ") for key in ("generation", "trials", *_KINDS)}
+        | {key: key.replace("_", " ") for key in ("generation", "trials", *KINDS)}
         | {"precision": "precision", "recall": "recall"},
     )
 
@@ -196,9 +196,7 @@ def _network_pictures(view: StudyView, sample: Sample) -> list[Picture]:
     cell, trial = next(_kept(sample), (None, None))
     if cell is None or trial is None:
         return []
-    # Rebuilding a user's own problem would run their code, which a report never does.
-    known = _KINDS[0] in trial.history and not cell.recipe.problem.has_code
-    problem = sample.store.problem(cell, trial.number) if known else None
+    problem = true_graph(sample.store, cell, trial)
     first_use: dict[KeptNetwork, int] = {}
     for generation, network in enumerate(trial.networks):
         if network:

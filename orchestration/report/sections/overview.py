@@ -3,8 +3,8 @@
 from collections import Counter
 from typing import Any
 
-from orchestration.analysis.samples import Sample, SearchSample
-from orchestration.analysis.tables import cell_summary
+from orchestration.analysis.samples import Sample
+from orchestration.analysis.searches import SearchSample
 from orchestration.analysis.view import StudyView
 from orchestration.recipes import trial_name
 from orchestration.report.estimates import ENOUGH
@@ -19,7 +19,7 @@ def section(view: StudyView) -> Section:
         "cells",
         "Cells",
         "Brackets hold 95% intervals. The median evaluations are those of the successes. ERT is "
-        "the expected running time: the evaluations of all finished trials, successful or not, "
+        "the expected running time: the evaluations of all trials with a target, solved or not, "
         f"divided by the number of successes. It has no interval below {ENOUGH} successes.",
         [_cell_row(sample) for sample in view.grid],
         settings
@@ -50,31 +50,20 @@ def section(view: StudyView) -> Section:
 
 
 def _cell_row(sample: Sample) -> dict[str, Any]:
-    summary = cell_summary(sample.store, *sample.cells)
-    _, low, high = sample.success
-    remarks = list(sample.remarks)
-    if summary["infeasible"]:
-        remarks.append(f"{summary['infeasible']:,} infeasible, not in the mean")
-    return (
-        sample.settings
-        | ({"pooled": len(sample.cells)} if len(sample.cells) > 1 else {})
-        | summary
-        | {"success_low": low, "success_high": high}
-        | sample.ert.columns("ert")
-        | sample.best_f.columns("best_f_mean")
-        | {"remarks": "; ".join(remarks)}
-    )
+    pooled = {"pooled": len(sample.cells)} if len(sample.cells) > 1 else {}
+    return sample.in_force | pooled | sample.summary | {"remarks": sample.summary["remarks"] or ""}
 
 
 def _search_row(answer: SearchSample) -> dict[str, Any]:
     row = answer.row
     cheapest = answer.settings.get("search.objective") == "evaluations"
     return (
-        {key: value for key, value in answer.settings.items() if key != "population"}
+        {key: value for key, value in answer.in_force.items() if key != "population"}
         | ({"pooled": len(answer.searches)} if len(answer.searches) > 1 else {})
         | answer.n95.columns("n95")
         | ({"cheapest": row["population"]} if cheapest else {})
         | answer.evaluations.columns("evaluations")
+        | {key: row[key] for key in ("bracket_low", "bracket_high") if key in row}
         | {"trials": row["trials"], "status": row["status"]}
         | {"remarks": (row["message"] or row["status"]) if answer.doubts else ""}
     )
@@ -87,5 +76,5 @@ def _failure_rows(view: StudyView) -> list[dict[str, Any]]:
             error, _ = Counter(failure.error for failure in failures).most_common(1)[0]
             first = next(failure.number for failure in failures if failure.error == error)
             facts = {"trial": trial_name(cell.hash, first), "error": error[:_LONGEST_ERROR]}
-            rows.append(cell.settings | {"failed": len(failures)} | facts)
+            rows.append(cell.in_force | {"failed": len(failures)} | facts)
     return rows

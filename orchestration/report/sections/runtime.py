@@ -1,8 +1,15 @@
 """How long runs take: expected running time, the distribution of run length, convergence."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from orchestration.analysis.samples import MOST_HISTORIES, Sample
+from orchestration.analysis.samples import (
+    CUT_BY_DEFAULT,
+    MOST_HISTORIES,
+    READS_SUB_FUNCTIONS,
+    Sample,
+)
 from orchestration.analysis.view import StudyView
 from orchestration.report import estimates, style
 from orchestration.report.estimates import Interval
@@ -42,7 +49,7 @@ def section(view: StudyView) -> Section:
     found.add_gallery(
         "run-length",
         "Distributions of run length",
-        "The share of all finished trials that had reached the target by so many evaluations. A "
+        "The share of the trials with a target that had reached it by so many evaluations. A "
         "curve levels off at the success rate. Bands are pointwise 95% intervals.",
         merged(solved),
         _distribution_picture,
@@ -59,8 +66,14 @@ def section(view: StudyView) -> Section:
     return found
 
 
+def _unranked(samples: Sequence[Sample]) -> list[str]:
+    return [READS_SUB_FUNCTIONS] * any(sample.reads_sub_functions for sample in samples)
+
+
 def _ert_picture(panel: Panel[Sample]) -> Picture:
     ax = axes_along(panel, "population", "ERT (evaluations)", log_y=True)
+    for series in panel.series:
+        series.label = remarked(series.label, _unranked(series.items))
     plot_along(ax, panel, "population", lambda sample: sample.ert, missing="no successes")
     return finished(panel, ax)
 
@@ -68,21 +81,22 @@ def _ert_picture(panel: Panel[Sample]) -> Picture:
 def _distribution_picture(panel: Panel[Sample]) -> Picture:
     (ax,) = style.new_axes("evaluations", "share of trials solved")
     ax.set_xscale("log")
-    everyone = np.concatenate([series.items[0].finished for series in panel.series])
+    everyone = np.concatenate([series.items[0].judged for series in panel.series])
     spent = everyone["evaluations"][everyone["success"]]
-    start, end = spent.min() / 1.25, spent.max() * 1.25
+    budget = max(series.items[0].budget for series in panel.series)
+    start, end = spent.min() / 1.25, min(spent.max() * 1.25, budget)
     for series in panel.series:
         (sample,) = series.items
-        runs = sample.finished
-        times = np.where(runs["success"], runs["evaluations"], np.inf)
-        steps = np.unique(times[runs["success"]])
+        trials = sample.judged
+        times = np.where(trials["success"], trials["evaluations"], np.inf)
+        steps = np.unique(times[trials["success"]])
         if len(steps) > _STEPS:
             steps = np.unique(np.quantile(steps, np.linspace(0, 1, _STEPS), method="nearest"))
         # Past the longest trial that a limit cut off, nothing is known of the unsolved ones.
-        last = max(runs["evaluations"].max(), start * 1.1) if runs["cut"].any() else end
-        at = np.array([start, *steps, min(last, end)])
-        shares = [estimates.rate(times <= each, runs["unit"]) for each in at]
-        remarks = sample.doubts if sample.successes else sample.remarks
+        last = max(trials["evaluations"].max(), start * 1.1) if trials["cut"].any() else end
+        at = np.array([start, *steps, min(last, end, sample.budget)])
+        shares = [estimates.rate(times <= each, trials["unit"]) for each in at]
+        remarks = [each for each in sample.remarks if each != "too few successes"]
         # Bands before the first success would only pile up.
         shares = [share if share.value else Interval(0.0) for share in shares]
         label = remarked(series.label, remarks)
@@ -118,14 +132,18 @@ def _convergence_picture(panel: Panel[Sample]) -> Picture:
     end = 1.5 * max(at[(spread == spread[-1]).all(axis=1).argmax()] for at, spread in curves)
     end = max(end, 3 * min(at[0] for at, _ in curves))
     for series, (at, spread) in zip(panel.series, curves, strict=True):
-        remarks = series.items[0].doubts + ["infeasible"] * bool(np.isinf(spread[:, 0]).all())
+        (sample,) = series.items
+        remarks = sample.doubts + ["infeasible"] * bool(np.isinf(spread[:, 0]).all())
+        remarks += _unranked(series.items) + [CUT_BY_DEFAULT] * bool(sample.cut_by_default)
         # Trials that have all stopped keep their values, unless a limit cut them off.
-        last = min(at[-1], end) if series.items[0].finished["cut"].all() else end
+        last = min(at[-1] if sample.finished["cut"].all() else end, end, sample.budget)
         shown = np.vstack([spread[at < last], spread[at <= last][-1:]])
         known = np.where(np.isfinite(shown), shown, np.nan)
         label = remarked(series.label, remarks)
         style.plot_band(
             ax, np.append(at[at < last], last), known, series.look, label, among=len(curves)
         )
+    budget = max(series.items[0].budget for series in panel.series)
+    ax.set_xlim(right=min(ax.get_xlim()[1], budget))
     style.log_ticks(ax.xaxis)
     return finished(panel, ax)

@@ -7,7 +7,7 @@ import numpy as np
 
 from orchestration.analysis.labels import Item, of_algorithm, sharing, symbol
 from orchestration.analysis.logistic import FEWEST_SIZES
-from orchestration.analysis.samples import Sample
+from orchestration.analysis.samples import READS_SUB_FUNCTIONS, Sample
 from orchestration.analysis.view import StudyView
 from orchestration.report.estimates import (
     RESAMPLES,
@@ -17,7 +17,15 @@ from orchestration.report.estimates import (
     fit_exponent,
     replicates_within,
 )
-from orchestration.report.panels import Panel, along, axes_along, finished, merged, plot_along
+from orchestration.report.panels import (
+    Panel,
+    along,
+    axes_along,
+    finished,
+    merged,
+    plot_along,
+    remarked,
+)
 from orchestration.report.parts import Picture, Section, setting_headings
 
 
@@ -31,8 +39,8 @@ class Measure(NamedTuple, Generic[Item]):
 
 
 def _resampled_ert(sample: Sample, random: np.random.Generator) -> np.ndarray:
-    runs = sample.finished
-    return bootstrap(runs["evaluations"], runs["success"], runs["unit"], random)
+    trials = sample.judged
+    return bootstrap(trials["evaluations"], trials["success"], trials["unit"], random)
 
 
 N95: Measure[Any] = Measure(
@@ -157,6 +165,8 @@ def _row(
         remarks.append(f"{len(items) - len(sizes)} of {len(items)} sizes left out")
     if law and law.bends:
         remarks.append("not a power law: the points bend")
+    if measure is not N95 and any(item.reads_sub_functions for item in items):
+        remarks.append(READS_SUB_FUNCTIONS)
     settings = dict(items[0].given)
     if settings["population"] == "search":
         settings["population"] = None
@@ -173,6 +183,8 @@ def _picture(
 ) -> Picture:
     ax = axes_along(panel, "n", measure.label, log_y=True)
     for series, (law, sizes) in zip(panel.series, fits, strict=True):
+        if measure is not N95 and any(item.reads_sub_functions for item in series.items):
+            series.label = remarked(series.label, [READS_SUB_FUNCTIONS])
         if law:
             ends = np.array([sizes[0], sizes[-1]], float)
             ax.plot(ends, law.factor * ends**law.exponent.value, **series.look.line, lw=0.9)

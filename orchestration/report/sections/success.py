@@ -1,6 +1,5 @@
 """Success against population size, and against the algorithms' settings."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,8 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 
 from orchestration.analysis.labels import of_task, sharing
-from orchestration.analysis.logistic import Curve, curve_of_grid
-from orchestration.analysis.samples import Sample, SearchSample
+from orchestration.analysis.logistic import Curve, curve_of_samples
+from orchestration.analysis.samples import Sample
+from orchestration.analysis.searches import SearchSample
 from orchestration.analysis.view import StudyView
 from orchestration.report import style
 from orchestration.report.estimates import Interval, wilson
@@ -46,7 +46,7 @@ def section(view: StudyView) -> Section:
 
 def _add_grid(found: Section, view: StudyView, samples: list[Sample]) -> None:
     panels = merged([panel for panel in along(view.names, samples, "population") if panel.begun])
-    curves = {id(each): _curve(each.items) for panel in panels for each in panel.series}
+    curves = {id(each): curve_of_samples(each.items) for panel in panels for each in panel.series}
     found.add_gallery(
         "success",
         "Success against population size",
@@ -64,7 +64,7 @@ def _add_grid(found: Section, view: StudyView, samples: list[Sample]) -> None:
             {key: value for key, value in first.settings.items() if "population" not in key}
             | {
                 "sizes": len(series.items),
-                "trials": sum(len(each.finished) for each in series.items),
+                "trials": sum(len(each.judged) for each in series.items),
             }
             | (curve.size if isinstance(curve, Curve) else Interval()).columns("n95")
             | {"remarks": "" if fitted else curve}
@@ -78,22 +78,6 @@ def _add_grid(found: Section, view: StudyView, samples: list[Sample]) -> None:
         setting_headings(view.names.keys)
         | {"sizes": "sizes", "trials": "trials", "n95": "N95", "remarks": "remarks"},
     )
-
-
-def _curve(samples: Sequence[Sample]) -> Curve | str:
-    sound = [sample for sample in samples if not sample.doubts]
-    instances = defaultdict(list)
-    for sample in sound:
-        units, numbers, trials = np.unique(
-            sample.finished["unit"], return_inverse=True, return_counts=True
-        )
-        wins = np.bincount(numbers, sample.finished["success"]).astype(int)
-        for unit, count, won in zip(units.tolist(), trials.tolist(), wins.tolist(), strict=True):
-            instances[unit].append(Point(sample.settings["population"], count, won))
-    curve = curve_of_grid(list(instances.values()))
-    if isinstance(curve, str) and len(sound) < len(samples):
-        return "too few sound points"
-    return curve
 
 
 def _grid_picture(panel: Panel[Sample], curves: Sequence[Curve | str]) -> Picture:

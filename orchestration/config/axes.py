@@ -1,0 +1,35 @@
+"""A study as flat blocks: dotted keys, each with the values that it takes."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+Plain = bool | int | float | str | None
+GROUPS = ("algorithm", "problem")
+STUDY_KEYS = ("name", "description", "workers", "timeout", "mlflow")
+DATA_FILES = ("algorithm.files", "problem.files")
+# `name: 1.10` and `problem.path=1e3` are text, whatever they look like.
+TEXT_KEYS = ("name", "description", "problem.path")
+MISSING = "???"
+MAX_CELLS = 100_000
+# Where a key was written. Each block of `grid` is a scope too.
+DEFAULT, OPTION, FILE, TYPED = "default", "option", "file", "typed"
+
+
+@dataclass(frozen=True)
+class Axis:
+    """The values that one key takes."""
+
+    values: list[Any]
+    folders: tuple[Path, ...] = ()  # where relative paths among them are looked for, in order
+    scope: str = DEFAULT
+
+    def of(self, values: list[Any]) -> "Axis":
+        return Axis(values, self.folders, self.scope)
+
+
+Block = dict[str, Axis]
+
+
+def is_interpolated(value: Any) -> bool:
+    return isinstance(value, str) and "${" in value

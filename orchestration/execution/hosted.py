@@ -1,0 +1,130 @@
+"""A trial of users' code: the steps that a host takes, and the sandbox's side of them."""
+
+import importlib
+from collections.abc import Callable, Mapping
+from functools import cache
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from orchestration.analysis.arcs import described_networks
+from orchestration.execution.trial import COMPILING, prepare, run_trial, when_compiling
+from orchestration.recipes import Project, Recipe
+from orchestration.store.records import Trial
+from orchestration.usercode.protocol import Call
+from orchestration.usercode.sandbox import Sandbox, Stage, Talk
+from orchestration.usercode.uses import Use
+
+if TYPE_CHECKING:
+    from orchestration.execution.clock import Clock
+    from orchestration.usercode.host.warming import Warmth
+    from orchestration.usercode.host.workspace import HostWorkspace
+
+
+class HostedTrial(NamedTuple):
+    trial: Trial
+    uses: set[Use]
+    networks: list[dict[str, Any]] | None
+
+
+class _Held(NamedTuple):
+    """What a host with imported code has forked, and what it has yet to learn from that."""
+
+    problem: str
+    stage: Stage
+    warmth: list["Warmth"]
+
+
+class TrialHost:
+    """Runs each trial in a fork of a host that has imported the code and built the problem."""
+
+    def __init__(
+        self, files: Mapping[str, bytes], on_note: Callable[[str, str], object], shown: bool = False
+    ) -> None:
+        self.sandbox = Sandbox(files, on_note, shown=shown, prelude=Call(_start, ()))
+        self._lesson: tuple[Stage, Warmth] | None = None
+
+    def run(
+        self,
+        recipe: Recipe,
+        project: Project,
+        index: int,
+        node: str = "",
+        timeout: float | None = None,
+        networks: bool = False,
+    ) -> Talk[HostedTrial]:
+        parts = {"algorithm": recipe.algorithm, "problem": recipe.problem}
+        loaded = yield from self.sandbox.loaded(project, parts)
+        built = yield from self._built(loaded, recipe)
+        stage = yield from built.fork()
+        try:
+            arguments = recipe, index, node, timeout is not None, networks
+            trial, described, warmth = yield from stage.call(_trial, *arguments, timeout=timeout)
+        finally:
+            stage.close()
+        if warmth:
+            self._lesson = built, warmth
+            loaded.purpose.warmth.append(warmth._replace(own_modules={}))
+        return HostedTrial(trial, stage.uses, described)
+
+    def _built(self, loaded: Stage, recipe: Recipe) -> Talk[Stage]:
+        held, lesson, self._lesson = loaded.purpose, self._lesson, None
+        if held and held.problem == recipe.problem.identity and held.stage.is_usable:
+            if lesson and lesson[0] is held.stage and held.stage.is_forkable:
+                yield from held.stage.call(_warm, lesson[1])
+            return held.stage
+        loaded.purpose = None
+        for warmth in held.warmth if held and loaded.is_forkable else ():
+            yield from loaded.call(_warm, warmth)
+        stage = yield from loaded.fork()
+        stage.give_instance(recipe.problem)
+        if not recipe.problem.per_trial:
+            yield from stage.call(prepare, recipe, 0)
+        loaded.purpose = _Held(recipe.problem.identity, stage, [])
+        return stage
+
+    def close(self) -> None:
+        self.sandbox.close()
+
+
+@cache
+def _clock() -> "Clock":
+    from orchestration.execution.clock import Clock
+
+    return Clock()
+
+
+def _start(workspace: "HostWorkspace") -> None:
+    """What every trial needs is loaded before the first fork."""
+    from eda_core import kernels
+
+    when_compiling(lambda: workspace.link.tell("note", (COMPILING, COMPILING)))
+    for module in "eda_core.loop", "orchestration.usercode.host.warming":
+        importlib.import_module(module)
+    _clock()
+    kernels.random.seed_numba(0)
+
+
+def _warm(workspace: "HostWorkspace", warmth: "Warmth") -> None:
+    from orchestration.usercode.host.warming import warm
+
+    warm(workspace, warmth)
+
+
+def _trial(
+    workspace: "HostWorkspace", recipe: Recipe, index: int, node: str, timed: bool, networks: bool
+) -> tuple[Trial, Any, "Warmth | None"]:
+    from orchestration.usercode.host.warming import warmth_of
+
+    clock = _clock()
+    clock.has_paused = False
+    prepare(workspace, recipe, index)
+    workspace.build("algorithm", recipe.algorithm)
+    workspace.chance.remember_generators()
+    workspace.chance.begin_trial(recipe.trial_seed(index))
+    with clock.running(lambda running: workspace.link.tell("clock", running) if timed else None):
+        trial, result = run_trial(workspace, recipe, index, node)
+    described = None
+    if networks:
+        problem = workspace.build("problem", recipe.problem, index)
+        described = described_networks(result.networks, problem)
+    workspace.link.active = False
+    return trial, described, warmth_of(workspace, clock.has_paused)

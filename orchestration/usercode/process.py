@@ -1,0 +1,184 @@
+"""A sandbox's hold on one host process: its calls, its time limit, its output and its end."""
+
+import contextlib
+import math
+import os
+import select
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Generator
+from multiprocessing.connection import Connection
+from typing import Any
+
+from orchestration.usercode.protocol import (
+    HOST_VARIABLE,
+    Ask,
+    Call,
+    CodeError,
+    Done,
+    Fork,
+    Notice,
+    Reap,
+    Reply,
+)
+
+OUTPUT_BYTES = 4000
+_LOOK_SECONDS = 1.0
+ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL")}
+
+
+def overtime(seconds: float) -> str:
+    """The error of a trial that passed the time limit."""
+    return f"Timeout: the trial passed its time limit of {seconds:g} s."
+
+
+class Process:
+    """With `shown`, it prints to standard error. Otherwise only the end of its output is kept."""
+
+    def __init__(self, parent: "Process | None", shown: bool, folder: str = "") -> None:
+        self._parent, self._shown = parent, shown
+        self._pid, self._tail = 0, b""
+        self._status: int | None = None
+        ours, theirs = socket.socketpair()
+        self._output: int | None
+        self._output, printed = (None, os.dup(2)) if shown else os.pipe()
+        self._line = Connection(ours.detach())
+        try:
+            if parent is None:
+                self._start(theirs.fileno(), printed, folder)
+            else:
+                self._pid = parent._order(Fork(), theirs.fileno(), printed)
+        except BaseException:
+            self.close()
+            raise
+        finally:
+            theirs.close()
+            os.close(printed)
+
+    def _start(self, line: int, printed: int, folder: str) -> None:
+        subprocess.run(
+            [sys.executable, "-P", "-m", "orchestration.usercode.host", str(line), folder],
+            stdin=None if self._shown else subprocess.DEVNULL,
+            stdout=printed,
+            stderr=printed,
+            pass_fds=[line],
+            # The order of a set of strings must not differ between hosts.
+            env=os.environ | ONE_THREAD | {"PYTHONHASHSEED": "0", HOST_VARIABLE: "1"},
+            start_new_session=True,
+            check=False,
+        )
+
+    @property
+    def is_open(self) -> bool:
+        return not self._line.closed
+
+    def fork(self) -> "Process":
+        return Process(self, self._shown)
+
+    def _order(self, order: Fork | Reap, *descriptors: int) -> Any:
+        try:
+            self._line.send(order)
+            if descriptors:
+                with socket.socket(fileno=os.dup(self._line.fileno())) as line:
+                    socket.send_fds(line, [b"."], descriptors)
+            return self._line.recv()
+        except (EOFError, OSError):
+            raise self._crash() from None
+        except BaseException:  # After Ctrl-C, the next answer would be to this order.
+            self.close()
+            raise
+
+    def call(self, call: Call, timeout: float | None) -> Generator[Ask | Notice, Reply | None, Any]:
+        """Yields what the code asks and notes. Only the time in which its clock runs counts."""
+        left, running = timeout or math.inf, False
+        try:
+            self._line.send(call)
+            while True:
+                started = time.monotonic()
+                message = self._receive(started + left if running else math.inf)
+                left -= (time.monotonic() - started) * running
+                match message:
+                    case None:
+                        self.close()
+                        raise CodeError(overtime(timeout or 0), self.output)
+                    case Done():
+                        self._drain()
+                        return message
+                    case Notice("clock", value):
+                        running = value
+                    case _:
+                        if reply := (yield message):
+                            self._line.send(reply)
+        except (EOFError, ConnectionError):
+            raise self._crash() from None
+
+    def _receive(self, deadline: float) -> Any:
+        """None if the time is up."""
+        looked = time.monotonic()
+        while (now := time.monotonic()) < deadline:
+            waiting = select.poll()
+            for descriptor in filter(None, (self._line.fileno(), self._output)):
+                waiting.register(descriptor, select.POLLIN)
+            ready = dict(waiting.poll(1000 * min(deadline - now, _LOOK_SECONDS)))
+            if self._line.fileno() in ready:
+                return self._line.recv()
+            if self._output in ready:
+                self._read_output()
+            # What a dead host has started may still hold its socket open.
+            if self._parent and now - looked > _LOOK_SECONDS:
+                looked, self._status = now, self._parent._order(Reap(self._pid, kill=False))
+                if self._status is not None:
+                    raise EOFError
+        return None
+
+    def _read_output(self) -> None:
+        assert self._output is not None
+        if not (printed := os.read(self._output, 2**20)):
+            os.close(self._output)
+            self._output = None
+        self._tail = (self._tail + printed[-OUTPUT_BYTES:])[-OUTPUT_BYTES:]
+
+    def _drain(self) -> None:
+        if self._output is not None:
+            waiting = select.poll()
+            waiting.register(self._output, select.POLLIN)
+            if waiting.poll(0):
+                self._read_output()
+
+    @property
+    def output(self) -> str:
+        return self._tail.decode(errors="replace")
+
+    def _crash(self) -> CodeError:
+        self.close()
+        status = self._status or 0
+        cause = (
+            f"signal {-status} ({signal.strsignal(-status)})" if status < 0 else f"status {status}"
+        )
+        if is_killed := -status in (signal.SIGKILL, signal.SIGTERM) or not self._parent:
+            cause += ", as when memory runs out"
+        return CodeError(f"Crash: the code's process ended with {cause}.", self.output, is_killed)
+
+    def close(self) -> None:
+        """End it, with all that it has started."""
+        if not self.is_open:
+            return
+        with contextlib.suppress(CodeError, OSError):
+            if self._parent is None:
+                # It removes the sandbox's folder before it lets go of the socket.
+                with socket.socket(fileno=os.dup(self._line.fileno())) as line:
+                    line.shutdown(socket.SHUT_WR)
+                self._line.poll(5)
+            elif self._pid and self._parent.is_open:
+                status = self._parent._order(Reap(self._pid))
+                self._status = status if self._status is None else self._status
+            elif self._pid:
+                os.killpg(self._pid, signal.SIGKILL)
+        self._line.close()
+        self._drain()
+        if self._output is not None:
+            os.close(self._output)
+            self._output = None

@@ -1,0 +1,3 @@
+_target_: ../mine.py:Guess
+tau: 0.5
+files: [../weights.txt]

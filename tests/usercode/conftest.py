@@ -1,0 +1,1 @@
+from tests.studies.conftest import eda, folder, ray_session  # noqa: F401
