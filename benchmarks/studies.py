@@ -1,6 +1,7 @@
 """What a study costs beyond its trials. Name some cases to run only those."""
 
 import argparse
+import itertools
 import multiprocessing
 import os
 import subprocess
@@ -143,18 +144,16 @@ def users_code(trials: int = 1000) -> None:
         "2 s of loading": "time.sleep(2); DATA = np.ones(10**7)",
         "pandas and scikit-learn": "import pandas, sklearn.ensemble",
     }
-    study = [*EDA, "run", *TRIVIAL, "problem=function", "problem.function=my.py:f", "workers=1"]
-    for name, line in imports.items():
+    study = [*EDA, "run", *TRIVIAL, "problem=function", "problem.function=my.py:f", "mlflow=false"]
+    for (name, line), workers in itertools.product(imports.items(), (1, 2)):
+        files = {"my.py": USERS_CODE.format(line)}
         short, long = (
-            timed([*study, "mlflow=false", f"trials={count}"], {"my.py": USERS_CODE.format(line)})[
-                0
-            ]
-            for count in (20, 20 + trials)
+            timed([*study, f"trials={count}", f"workers={workers}"], files)[0]
+            for count in (20, 20 + workers * trials)
         )
         cost = 1000 * (long - short) / trials
-        report(
-            f"a trial of users' code that imports {name}", f"{cost:.1f} ms", "≤ 10 ms", cost <= 10
-        )
+        case = f"a trial of users' code that imports {name}, on each of {workers} workers"
+        report(case, f"{cost:.1f} ms", "≤ 10 ms", cost <= 10)
 
 
 def driver_cost() -> None:

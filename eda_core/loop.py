@@ -88,7 +88,7 @@ class Optimizer:
         self._unrecorded: list[Floats] = []
         self._history: list[dict[str, float]] = []
         self._networks: list[Graph | None] = []
-        self._improvements: list[Floats] = []  # Blocks of rows (evaluation, score).
+        self._improvements: list[Floats] = []  # Blocks of rows (evaluation, value).
 
     @property
     def done(self) -> bool:
@@ -142,9 +142,8 @@ class Optimizer:
             raise InputError("There is no result yet: no string has been given a value.")
         best_f = self.problem.value_of(run.best_score)
         self._note_noisy_best()
-        self._improvements = [np.concatenate(self._improvements)]
-        improvements = self._improvements[0].copy()
-        improvements[:, 1] = self.problem.values_of(improvements[:, 1])
+        if len(self._improvements) > 1:
+            self._improvements = [np.concatenate(self._improvements)]
         return Result(
             best_x=run.best_x.copy(),
             best_f=best_f,
@@ -159,7 +158,7 @@ class Optimizer:
             read_sub_functions=run.structure is self.problem
             and bool(run.partial_evaluations or run.proven),
             shared_start=run.shared_start,
-            improvements=improvements,
+            improvements=self._improvements[0],
             history=self._history,
             networks=self._networks,
             model=run.model,
@@ -200,25 +199,24 @@ class Optimizer:
         self._unrecorded.append(scores)
 
     def _note_improvements(self, scores: Floats) -> None:
-        run = self._run
-        if not run.evaluations and len(scores) > 1 and scores[0] == -math.inf:
-            self._improvements.append(np.array([[1, -math.inf]]))  # Evaluation 1 always has a row.
+        run, problem = self._run, self.problem
         self._improvements.append(
             kernels.selection.improvements(
                 np.ascontiguousarray(scores),
                 run.best_score,
-                self.problem.tolerance,
+                problem.tolerance,
                 run.evaluations,
+                problem.sign,
+                problem.infeasible_score,
             )
         )
 
     def _note_noisy_best(self) -> None:
         """Under noise the algorithm keeps the best, and its estimate may also fall."""
-        run = self._run
-        if run.noisy and (
-            not self._improvements or self._improvements[-1][-1, 1] != run.best_score
-        ):
-            self._improvements.append(np.array([[run.evaluations, run.best_score]]))
+        if self._run.noisy:
+            best_f = self.problem.value_of(self._run.best_score)
+            if not self._improvements or self._improvements[-1][-1, 1] != best_f:
+                self._improvements.append(np.array([[self._run.evaluations, best_f]]))
 
     def _advance(self, scores: Any) -> None:
         """Drive the algorithm to its next batch, or to a stop."""

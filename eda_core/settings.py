@@ -83,6 +83,12 @@ def _kinds(cls: type) -> dict[str, Any]:
     return {field.name: hints[field.name] for field in dataclasses.fields(cls)}
 
 
+def read_annotations(cls: type) -> None:
+    """Do now what the first `check_fields` of a class would, so that no fork has to."""
+    for kind in _kinds(cls).values():
+        _parts(kind)
+
+
 def check_fields(settings: Any) -> None:
     """Check each field of a dataclass against its annotation."""
     for name, kind in _kinds(settings.__class__).items():

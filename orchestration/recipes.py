@@ -14,6 +14,7 @@ PER_TRIAL = "trial"
 SEED_SETTINGS = ("instance", "shuffle")
 # Ends the name of the column that keeps the formula of a setting.
 FORMULA = "_formula"
+_to_json = json.JSONEncoder(sort_keys=True).encode
 
 
 def digest(content: bytes) -> str:
@@ -23,10 +24,12 @@ def digest(content: bytes) -> str:
 
 def identify(*facts: Any) -> str:
     """A hash of plain values. 1 and 1.0 are the same, and so are None and a missing key."""
-    return digest(json.dumps(_canonical(facts), sort_keys=True).encode())[:16]
+    return digest(_to_json(_canonical(facts)).encode())[:16]
 
 
 def _canonical(value: Any) -> Any:
+    if type(value) in (str, int):
+        return value
     if isinstance(value, dict):
         return {key: _canonical(item) for key, item in value.items() if item is not None}
     if isinstance(value, list | tuple):

@@ -49,17 +49,23 @@ def mean_and_deviation(scores: Floats, floor: float) -> tuple[float, float]:
 
 
 @kernel
-def improvements(scores: Floats, best: float, tolerance: float, spent: int) -> Floats:
-    """Rows of (evaluation, score) for each score that beats all before it. The last is the best."""
+def improvements(
+    scores: Floats, best: float, tolerance: float, spent: int, sign: float, floor: float
+) -> Floats:
+    """Rows of (evaluation, value) for the first score of a run, and each that beats all before it.
+
+    The last score is the best. One at or below the floor is infeasible, and counts as −inf.
+    """
     found = np.empty((len(scores), 2), np.float64)
-    count = 0
-    for i in range(len(scores) - 1):
-        if scores[i] > best + tolerance and scores[i] + tolerance < scores[-1]:
+    count, last = 0, len(scores) - 1
+    for i in range(len(scores)):
+        beats = scores[i] > best + tolerance and scores[i] + tolerance < scores[last]
+        if beats or i == last or spent + i == 0:
             best = scores[i]
-            found[count, 0], found[count, 1] = spent + i + 1, best
+            found[count, 0] = spent + i + 1
+            found[count, 1] = sign * (best if best > floor else -np.inf) + 0.0
             count += 1
-    found[count, 0], found[count, 1] = spent + len(scores), scores[-1]
-    return found[: count + 1].copy()
+    return found[:count].copy()
 
 
 @kernel

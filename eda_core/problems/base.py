@@ -102,16 +102,13 @@ class Problem:
         """A score in the problem's own terms; the worst infinity if it is infeasible."""
         return self.sign * (score if score > self.infeasible_score else -math.inf) + 0.0
 
-    def values_of(self, scores: Floats) -> Floats:
-        return self.sign * np.where(scores > self.infeasible_score, scores, -np.inf) + 0.0
-
     def __call__(self, x: ArrayLike) -> Any:
         """The value of one string, or an array of the values of several."""
         x = np.asarray(x)
         scores = self.scores(Strings.pack(np.atleast_2d(x), self.n))
         if x.ndim == 1:
             return self.value_of(float(scores[0]))
-        return self.values_of(scores)
+        return self.sign * np.where(scores > self.infeasible_score, scores, -np.inf) + 0.0
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(n={self.n})"

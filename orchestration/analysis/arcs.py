@@ -18,6 +18,8 @@ History = dict[str, np.ndarray]
 def count_arcs(networks: Sequence[Any], problem: Any) -> dict[str, list[float]]:
     """The sizes of what `compare_graphs` gives, for all generations in one pass."""
     distinct = {id(network): network for network in networks if network is not None}
+    if not distinct:
+        return {}
     sizes = [len(network.arc_array) for network in distinct.values()]
     # A learner that finds no arc has found something too. UMDA has not looked.
     if not any(sizes) and not any(hasattr(network, "score") for network in distinct.values()):

@@ -27,6 +27,7 @@ from orchestration.usercode.sources import Sources
 from orchestration.usercode.uses import Use
 
 MAX_TRIALS = 100_000_000
+_BUILT_IN = Planned(Part("eda_core.Algorithm", {}, {}, ""), {}, None, {}, {})
 
 
 class SearchPlan(NamedTuple):
@@ -88,7 +89,7 @@ def make_plan(composition: Composition) -> Plan:
         for entry in (entry for grid in grids for entry in expansion.entries(grid)):
             # A cell that two blocks of a union share stands once, with the more trials.
             known = entries.setdefault(key := repr(entry.settings), entry)
-            if known.recipe.hash != entry.recipe.hash:
+            if known is not entry and known.recipe.hash != entry.recipe.hash:
                 pair = spell({group: entry.settings[group] for group in ("algorithm", "problem")})
                 raise eda.InputError(f"{pair} stands for two different classes. Rename one.")
             if (entry.trials or 0) > (known.trials or 0):
@@ -192,7 +193,9 @@ class _Expansion:
         call, algorithms = self.catalog.call, list(grid.points("algorithm"))
         points: dict[int, list[_Point]] = {}
         # The algorithm's settings wait for n, but its code can be loaded beside the problem's.
-        first = unresolved_part(self.catalog, grid.algorithm, grid.axes, algorithms[0])
+        first = _BUILT_IN
+        if grid.algorithm.code:
+            first = unresolved_part(self.catalog, grid.algorithm, grid.axes, algorithms[0])
         for point in grid.points("problem"):
             problem = self._planned(grid, "problem", point, None)
             stage = self._bench(first, problem).stage

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import shutil
 import signal
 import socket
 import threading
@@ -33,17 +34,22 @@ def connected(workers: int | None = None) -> Iterator[None]:
     if ray.is_initialized():
         yield
         return
-    on_terminate = signal.getsignal(signal.SIGTERM)
+    on_terminate, logs = signal.getsignal(signal.SIGTERM), None
     try:
         address = os.environ.get("RAY_ADDRESS", "").strip()
         if address in ("", "local"):
             with held(signal.SIGINT):
-                _start(workers)
+                logs = _start(workers)
         else:
             _attach(address)
         yield
+    except Exception:
+        logs = None  # They may say what went wrong.
+        raise
     finally:
         ray.shutdown()
+        if logs:
+            shutil.rmtree(logs, ignore_errors=True)
         # Ray installs a handler of its own and leaves it there.
         if on_terminate is not None and threading.current_thread() is threading.main_thread():
             signal.signal(signal.SIGTERM, on_terminate)
@@ -110,10 +116,11 @@ def reach(address: str) -> tuple[str, str]:
         ) from None
 
 
-def _start(workers: int | None) -> None:
+def _start(workers: int | None) -> str:
+    """Gives the temporary folder that Ray has made, and would leave behind."""
     import ray
 
-    ray.init(
+    started = ray.init(
         # Without "local", Ray would join any cluster that was last started on this machine.
         address="local",
         num_cpus=workers,
@@ -122,6 +129,7 @@ def _start(workers: int | None) -> None:
         logging_level=logging.ERROR,
         log_to_driver=False,
     )
+    return started.address_info["session_dir"]
 
 
 def _attach(address: str) -> None:

@@ -2,12 +2,14 @@
 
 import importlib
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from eda_core.settings import read_annotations
 from orchestration.analysis.arcs import described_networks
 from orchestration.execution.trial import COMPILING, prepare, run_trial, when_compiling
-from orchestration.recipes import Project, Recipe
+from orchestration.recipes import Part, Project, Recipe
 from orchestration.store.records import Trial
 from orchestration.usercode.protocol import Call
 from orchestration.usercode.sandbox import Sandbox, Stage, Talk
@@ -31,6 +33,7 @@ class _Held(NamedTuple):
     problem: str
     stage: Stage
     warmth: list["Warmth"]
+    algorithms: set[str]  # whose settings that fork has looked at
 
 
 class TrialHost:
@@ -54,7 +57,10 @@ class TrialHost:
         parts = {"algorithm": recipe.algorithm, "problem": recipe.problem}
         loaded = yield from self.sandbox.loaded(project, parts)
         built = yield from self._built(loaded, recipe)
-        stage = yield from built.fork()
+        if recipe.algorithm.target not in loaded.purpose.algorithms and built.is_forkable:
+            loaded.purpose.algorithms.add(recipe.algorithm.target)
+            yield from built.call(_read_annotations, recipe.algorithm)
+        stage = yield from built.fork(again=True)
         try:
             arguments = recipe, index, node, timeout is not None, networks
             trial, described, warmth = yield from stage.call(_trial, *arguments, timeout=timeout)
@@ -78,7 +84,7 @@ class TrialHost:
         stage.give_instance(recipe.problem)
         if not recipe.problem.per_trial:
             yield from stage.call(prepare, recipe, 0)
-        loaded.purpose = _Held(recipe.problem.identity, stage, [])
+        loaded.purpose = _Held(recipe.problem.identity, stage, [], set())
         return stage
 
     def close(self) -> None:
@@ -107,6 +113,11 @@ def _warm(workspace: "HostWorkspace", warmth: "Warmth") -> None:
     from orchestration.usercode.host.warming import warm
 
     warm(workspace, warmth)
+
+
+def _read_annotations(workspace: "HostWorkspace", algorithm: Part) -> None:
+    with suppress(NameError, TypeError):  # The trial reports it, or it is no dataclass.
+        read_annotations(workspace.locate("algorithm", algorithm, algorithm.target))
 
 
 def _trial(

@@ -52,7 +52,7 @@ def run_trial(workspace: Workspace, recipe: Recipe, index: int, node: str) -> tu
     if index < KEPT_TRIALS:
         edges = edges_to_keep(problem) if recipe.problem.has_code else None
         networks = pack_networks(result.networks, edges)
-    spent, best = result.improvements.T
+    columns |= count_arcs(result.networks, problem)
     return Trial(
         index,
         seed,
@@ -66,13 +66,13 @@ def run_trial(workspace: Workspace, recipe: Recipe, index: int, node: str) -> tu
         time.perf_counter() - started,
         node,
         pack_solution(result.best_x),
-        pack_columns(columns | count_arcs(result.networks, problem)),
+        pack_columns(tuple(columns), list(columns.values())),
         networks,
         None if result.target is None else float(result.target),
         stop_kind(str(result.stop), optimizer.default_limit),
         result.read_sub_functions,
         result.shared_start,
-        pack_columns({"evaluations": spent, "best_f": best}),
+        pack_columns(("evaluations", "best_f"), result.improvements.T),
     ), result
 
 

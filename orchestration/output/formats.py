@@ -16,6 +16,7 @@ from eda_core import InputError
 
 # A spreadsheet runs a field that starts like this as a formula.
 _FORMULA_START = re.compile(r"\s*[=+\-@]|\t")
+_ON_ONE_LINE = str.maketrans({"\n": r"\n", "\r": r"\r", "\t": r"\t"})
 _LATEX = str.maketrans(
     {char: f"\\{char}" for char in "&%$#_{}"}
     | {char: f"{{{char}}}" for char in "[]*"}  # They would be arguments of the \\ before a row.
@@ -70,12 +71,20 @@ def to_latex(frame: pd.DataFrame) -> str:
 def to_text(frame: pd.DataFrame) -> str:
     if frame.empty:
         return "No rows.\n"
-    return frame.astype(object).map(shown).to_string(index=False) + "\n"
+    # Not DataFrame.to_string, which takes a second for 10,000 rows.
+    columns = [
+        [str(name), *(shown(each).translate(_ON_ONE_LINE) for each in values.tolist())]
+        for name, values in frame.items()
+    ]
+    widths = [max(map(len, column)) for column in columns]
+    return "".join(
+        " ".join(map(str.rjust, row, widths)) + "\n" for row in zip(*columns, strict=True)
+    )
 
 
 def shown(value: Any) -> str:
     """A value for people: four digits or so, and a dash for nothing."""
-    if pd.isna(value):
+    if type(value) not in (str, int) and pd.isna(value):
         return "-"
     if isinstance(value, float):
         return f"{value:.0f}" if 1000 <= abs(value) < 1e16 else f"{value:.4g}"

@@ -121,10 +121,14 @@ def solution_text(packed_x: bytes, space: Mapping[str, Any]) -> str:
     return format(int.from_bytes(packed_x), f"0{8 * len(packed_x)}b")[: space["n"]]
 
 
-def pack_columns(columns: Mapping[str, Any]) -> bytes:
+def pack_columns(names: tuple[str, ...], columns: Any) -> bytes:
     """A line of JSON with the names, then each column as little-endian doubles."""
-    values = np.array(list(columns.values()), dtype="<f8")
-    return json.dumps(list(columns)).encode() + b"\n" + values.tobytes()
+    return _header(names) + np.asarray(columns, "<f8").tobytes()
+
+
+@lru_cache(maxsize=64)
+def _header(names: tuple[str, ...]) -> bytes:
+    return json.dumps(names).encode() + b"\n"
 
 
 @lru_cache(maxsize=64)

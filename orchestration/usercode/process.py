@@ -10,6 +10,7 @@ import subprocess
 import sys
 import time
 from collections.abc import Generator
+from functools import cached_property
 from multiprocessing.connection import Connection
 from typing import Any
 
@@ -21,6 +22,7 @@ from orchestration.usercode.protocol import (
     Done,
     Fork,
     Notice,
+    Poll,
     Reap,
     Reply,
 )
@@ -40,7 +42,7 @@ class Process:
 
     def __init__(self, parent: "Process | None", shown: bool, folder: str = "") -> None:
         self._parent, self._shown = parent, shown
-        self._pid, self._tail = 0, b""
+        self._tail = b""
         self._status: int | None = None
         ours, theirs = socket.socketpair()
         self._output: int | None
@@ -50,9 +52,10 @@ class Process:
             if parent is None:
                 self._start(theirs.fileno(), printed, folder)
             else:
-                self._pid = parent._order(Fork(), theirs.fileno(), printed)
+                parent._order(Fork(), theirs.fileno(), printed)
         except BaseException:
-            self.close()
+            self._line.close()
+            self._close_output()
             raise
         finally:
             theirs.close()
@@ -75,16 +78,24 @@ class Process:
     def is_open(self) -> bool:
         return not self._line.closed
 
+    @cached_property
+    def _pid(self) -> int:
+        """A fork's first message. 0 for the first host, and for a fork that never came to be."""
+        try:
+            return self._line.recv() if self._parent else 0
+        except (EOFError, OSError):
+            return 0
+
     def fork(self) -> "Process":
         return Process(self, self._shown)
 
-    def _order(self, order: Fork | Reap, *descriptors: int) -> Any:
+    def _order(self, order: Fork | Reap | Poll, *descriptors: int) -> Any:
         try:
             self._line.send(order)
             if descriptors:
                 with socket.socket(fileno=os.dup(self._line.fileno())) as line:
                     socket.send_fds(line, [b"."], descriptors)
-            return self._line.recv()
+            return self._line.recv() if isinstance(order, Poll) else None
         except (EOFError, OSError):
             raise self._crash() from None
         except BaseException:  # After Ctrl-C, the next answer would be to this order.
@@ -95,6 +106,8 @@ class Process:
         """Yields what the code asks and notes. Only the time in which its clock runs counts."""
         left, running = timeout or math.inf, False
         try:
+            if self._parent and not self._pid:
+                raise EOFError
             self._line.send(call)
             while True:
                 started = time.monotonic()
@@ -129,7 +142,7 @@ class Process:
                 self._read_output()
             # What a dead host has started may still hold its socket open.
             if self._parent and now - looked > _LOOK_SECONDS:
-                looked, self._status = now, self._parent._order(Reap(self._pid, kill=False))
+                looked, self._status = now, self._parent._order(Poll(self._pid))
                 if self._status is not None:
                     raise EOFError
         return None
@@ -137,8 +150,7 @@ class Process:
     def _read_output(self) -> None:
         assert self._output is not None
         if not (printed := os.read(self._output, 2**20)):
-            os.close(self._output)
-            self._output = None
+            self._close_output()
         self._tail = (self._tail + printed[-OUTPUT_BYTES:])[-OUTPUT_BYTES:]
 
     def _drain(self) -> None:
@@ -153,12 +165,20 @@ class Process:
         return self._tail.decode(errors="replace")
 
     def _crash(self) -> CodeError:
+        # Its socket closes a moment before it can be waited for.
+        deadline = time.monotonic() + _LOOK_SECONDS
+        with contextlib.suppress(CodeError):
+            while self._status is None and self._parent and self._parent.is_open and self._pid:
+                self._status = self._parent._order(Poll(self._pid))
+                if time.monotonic() > deadline:
+                    break
+                time.sleep(0.005)
         self.close()
-        status = self._status or 0
+        status = -signal.SIGKILL if self._status is None else self._status
         cause = (
             f"signal {-status} ({signal.strsignal(-status)})" if status < 0 else f"status {status}"
         )
-        if is_killed := -status in (signal.SIGKILL, signal.SIGTERM) or not self._parent:
+        if is_killed := -status in (signal.SIGKILL, signal.SIGTERM):
             cause += ", as when memory runs out"
         return CodeError(f"Crash: the code's process ended with {cause}.", self.output, is_killed)
 
@@ -172,13 +192,16 @@ class Process:
                 with socket.socket(fileno=os.dup(self._line.fileno())) as line:
                     line.shutdown(socket.SHUT_WR)
                 self._line.poll(5)
-            elif self._pid and self._parent.is_open:
-                status = self._parent._order(Reap(self._pid))
-                self._status = status if self._status is None else self._status
             elif self._pid:
-                os.killpg(self._pid, signal.SIGKILL)
+                with contextlib.suppress(ProcessLookupError):
+                    os.killpg(self._pid, signal.SIGKILL)
+                if self._parent.is_open:
+                    self._parent._order(Reap(self._pid))
         self._line.close()
         self._drain()
+        self._close_output()
+
+    def _close_output(self) -> None:
         if self._output is not None:
             os.close(self._output)
             self._output = None

@@ -19,14 +19,19 @@ class Call(NamedTuple):
 
 
 class Fork(NamedTuple):
-    """The child's socket and output follow, as file descriptors. The answer is its pid."""
+    """The child's socket and output follow, as file descriptors. The child sends its pid."""
 
 
 class Reap(NamedTuple):
-    """End a child, or with `kill` false only look. The answer is its exit status, or None."""
+    """End a child. No answer comes, so that nobody waits while the system takes it down."""
 
     pid: int
-    kill: bool = True
+
+
+class Poll(NamedTuple):
+    """The answer is a child's exit status, or None if it runs."""
+
+    pid: int
 
 
 class Done(NamedTuple):

@@ -142,6 +142,7 @@ class Stage:
         self.child: Stage | None = None
         self.purpose: Any = None  # its owner's note of what it holds
         self._steps: list[Callable[[Stage], Talk[Any]]] = []
+        self._spare: Process | None = None
         self._snapshot: Snapshot | None = None
         self.is_forkable = True
 
@@ -167,6 +168,7 @@ class Stage:
 
     def _note_step(self, step: Callable[["Stage"], Talk[Any]]) -> None:
         self.end_child()
+        self._drop_spare()
         self._steps.append(step)
         if self._snapshot is not None:
             self.copy.discard(self._snapshot)
@@ -220,15 +222,25 @@ class Stage:
         # An exception may hold bytes that are not text, and the store takes only text.
         return text.encode(errors="backslashreplace").decode()
 
-    def fork(self) -> Talk["Stage"]:
-        """A host that starts where this one stands. The last one that was forked from it ends."""
+    def _drop_spare(self) -> None:
+        if self._spare:
+            self._spare.close()
+            self._spare = None
+
+    def fork(self, again: bool = False) -> Talk["Stage"]:
+        """A host that starts where this one stands. The last one that was forked from it ends.
+
+        If it will be asked `again`, the next is forked while this one works.
+        """
         self.end_child()
         if self._snapshot is None and self.is_forkable:
             if self.parent:
                 self.is_forkable = yield from self._call(Call(method, ("prepare_to_fork",)))
             self._snapshot = self.copy.snapshot()
         if self.is_forkable:
-            self.child = Stage(self.sandbox, self.project, self.copy, self.process.fork(), self)
+            process, self._spare = self._spare or self.process.fork(), None
+            self.child = Stage(self.sandbox, self.project, self.copy, process, self)
+            self._spare = self.process.fork() if again else None
             return self.child
         # Threads and subprocesses do not survive a fork, so every step is taken again.
         assert self.parent
@@ -237,14 +249,15 @@ class Stage:
             "Your code leaves threads or processes running once it is loaded, so each trial "
             "has to load it anew.",
         )
-        again = yield from self.parent.fork()
+        anew = yield from self.parent.fork()
         for step in self._steps:
-            yield from step(again)
-        return again
+            yield from step(anew)
+        return anew
 
     def end_child(self, keep_placed: bool = False) -> None:
         if child := self.child:
             child.end_child()
+            child._drop_spare()
             child.process.close()
             self.child = None
             if child._snapshot is not None:

@@ -4,10 +4,13 @@ import pkgutil
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from orchestration.recipes import Part
+
+_resolve = cache(pkgutil.resolve_name)
 
 
 class Workspace:
@@ -22,7 +25,7 @@ class Workspace:
 
     def locate(self, group: str, part: Part, target: str) -> Any:
         """The class or function that `target` names. `group` is `algorithm` or `problem`."""
-        return pkgutil.resolve_name(target)
+        return _resolve(target)
 
     def build(self, group: str, part: Part, index: int = 0) -> Any:
         """The algorithm or problem of the trial `index`."""

@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 from eda_core.errors import InputError, Unsuitable
 from orchestration.usercode.host.link import Link
 from orchestration.usercode.host.stand_ins import Files
-from orchestration.usercode.protocol import Call, CodeError, Done, Fork, Reap
+from orchestration.usercode.protocol import Call, CodeError, Done, Fork, Poll, Reap
 from orchestration.usercode.references import explain
 
 if TYPE_CHECKING:
@@ -36,12 +36,15 @@ class Host:
                         self.link.connection.send(self.call(call))
                     case Fork():
                         self.fork()
-                    case Reap(pid, kill):
-                        self.link.connection.send(self.reap(pid, kill))
+                    case Reap(pid):
+                        self.reap(pid, kill=True)
+                    case Poll(pid):
+                        self.link.connection.send(self.reap(pid, kill=False))
         for pid in list(self.children):
             self.reap(pid, kill=True)
 
     def call(self, call: Call) -> Done:
+        self.workspace.begin_step()
         pid, self.link.active = os.getpid(), True
         try:
             return Done(call.function(self.workspace, *call.arguments))
@@ -61,10 +64,10 @@ class Host:
             _, (own, output), *_ = socket.recv_fds(line, 1, 2)
         if pid := os.fork():
             # In both, so that the group exists whichever comes first.
-            os.setpgid(pid, pid)
+            with contextlib.suppress(ProcessLookupError):
+                os.setpgid(pid, pid)
             self.children.add(pid)
             os.close(own)
-            self.link.connection.send(pid)
         else:
             os.setpgid(0, 0)
             os.set_inheritable(own, False)
@@ -72,7 +75,7 @@ class Host:
             self.link.connection, self.children = Connection(own), set()
             os.dup2(output, 1)
             os.dup2(output, 2)
-            self.workspace.forked()
+            self.link.connection.send(os.getpid())
         os.close(output)
 
     def reap(self, pid: int, kill: bool) -> int | None:
@@ -85,7 +88,6 @@ class Host:
             ended, status = pid, 0
         if ended:
             self.children.discard(pid)
-            self.workspace.rewind()
         return os.waitstatus_to_exitcode(status) if ended else None
 
 

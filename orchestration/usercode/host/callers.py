@@ -22,6 +22,8 @@ def owner(file: str) -> int:
         return WATCHER
     if is_within(file, _ORCHESTRATION):
         return HOST
+    if file.startswith(("<stdin", "<console", "<python-input", "<ipython-input")):
+        return USER
     if file.startswith("<"):
         return STANDARD if file.startswith("<frozen") else LIBRARY
     if not is_installed(file):

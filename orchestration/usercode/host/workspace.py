@@ -137,13 +137,12 @@ class HostWorkspace(Workspace):
             gc.freeze()  # Else each fork's collector would copy every page that it looks at.
             return not (_has_threads() or _has_children())
 
-    def rewind(self) -> None:
-        """Call it when a fork has ended, which has shared the position in each open file."""
+    def begin_step(self) -> None:
+        # The forks before have shared the position in each open file.
         for descriptor, offset in self._offsets.items():
             with contextlib.suppress(OSError):
                 os.lseek(descriptor, offset, os.SEEK_SET)
-
-    def forked(self) -> None:
+        self._offsets = {}
         if self.files.view:
             self.files.view.since = time.time_ns()
 
