@@ -8,6 +8,7 @@ import socket
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 from urllib.parse import urlsplit
 
 from eda_core.errors import InputError
@@ -120,7 +121,7 @@ def _start(workers: int | None) -> str:
     """Gives the temporary folder that Ray has made, and would leave behind."""
     import ray
 
-    started = ray.init(
+    started: Any = ray.init(
         # Without "local", Ray would join any cluster that was last started on this machine.
         address="local",
         num_cpus=workers,

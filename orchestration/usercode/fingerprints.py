@@ -9,6 +9,9 @@ from typing import Any
 
 from orchestration.recipes import digest
 
+# How the programs of Linux and macOS begin, and a pickle.
+_PROGRAMS = (b"\x7fELF", b"\xcf\xfa\xed\xfe", b"\x80")
+_LONGEST_SCRIPT = 2**20
 _DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
 
 
@@ -51,8 +54,11 @@ def _plain(node: Any) -> Any:
 
 def words_of(name: str, content: bytes) -> set[str]:
     """What in a file could name an environment variable, in capitals."""
-    # A program holds far too many words in small letters.
-    pattern = rb"[A-Z][A-Z0-9_]+" if b"\0" in content else rb"[A-Za-z_]\w+"
+    pattern = rb"[A-Za-z_]\w+"
+    if content.startswith(_PROGRAMS):  # They hold far too many words in small letters.
+        pattern = rb"[A-Z][A-Z0-9_]+"
+    elif len(content) > _LONGEST_SCRIPT or b"\0" in content:  # data
+        return set()
     return {word.decode().upper() for word in re.findall(pattern, essence(name, content))}
 
 

@@ -253,6 +253,10 @@ def test_spaces_in_a_list_on_the_command_line(eda, words):
     assert eda("run", "algorithm=umda", *words, "--dry-run", "--json").json["cells"] == 2
 
 
+def test_a_class_of_ioh_is_a_problem():
+    assert cells("n problem.instance", "problem=ioh.problem.OneMax", "problem.n=16") == [(16, 1)]
+
+
 def test_a_dict_is_a_study():
     given = {
         "problem": {"name": "onemax", "n": np.arange(4, 6)},
@@ -296,7 +300,8 @@ REFUSED = {
     "population: ${seed}\nseed: ${population}": "refers to itself",
     "problem.n: 10\nproblem: {n: 20}": "written twice",
     "name: x${problem.n}\nproblem.n: [5, 10]": "one value",
-    "problem: ioh.problem.OneMax": "def make(n: int)",
+    "problem: ioh.problem.OneMax": "needs problem.n",
+    "problem: builtins.dict": "def make(n: int)",
     "problem: os.sep": "not a class",
     "problem: no.such.Thing": "Cannot import no.such.Thing",
     "population: &a [*a]": "hold themselves",

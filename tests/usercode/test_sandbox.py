@@ -506,3 +506,21 @@ def test_a_timeout_ends_all_that_the_trial_started(lab, folder):
         lab.trial(timeout=0.3)
     time.sleep(2)
     assert not Path("late").exists()
+
+
+def test_a_librarys_look_at_its_plug_ins_is_no_use_of_the_folder(lab):
+    function(
+        "import importlib.metadata as m, argparse; argparse.ArgumentParser(); "
+        "m.entry_points(); return 1"
+    )
+    lab.value()
+    write("notes.txt", "")
+    assert lab.changes() == [] and not any(use.is_absolute for use in lab.uses)
+
+
+def test_a_cache_that_is_asked_for_many_names_is_one_use(lab):
+    function("return sum(os.path.exists(f'cache/{i}/value') for i in range(500))")
+    write("cache/499/value", "")
+    assert lab.value() == 1 and len(lab.uses) < 100
+    write("cache/400/value", "")
+    assert lab.changes() == ["cache"] and lab.value() == 2

@@ -12,8 +12,18 @@ _HERE = os.path.dirname(__file__)
 _ORCHESTRATION = os.path.dirname(os.path.dirname(_HERE))
 _STDLIB = sysconfig.get_path("stdlib")
 USER, STANDARD, LIBRARY, TOOL, HOST, WATCHER = range(6)
-# They read sources and caches, which decide no result.
-_TOOLS = ("/numba/", "/llvmlite/", "/eda_core/kernels/jit.py", "/linecache.py", "/tempfile.py")
+# They read sources, caches, translations and lists of packages, which decide no result.
+_TOOLS = (
+    "/numba/",
+    "/llvmlite/",
+    "/eda_core/kernels/jit.py",
+    "/linecache.py",
+    "/tempfile.py",
+    "/gettext.py",
+    "/importlib/metadata/",
+    "/importlib_metadata/",
+    "/pkg_resources/",
+)
 
 
 @cache

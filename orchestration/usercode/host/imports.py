@@ -12,7 +12,7 @@ from importlib.util import spec_from_file_location
 from types import ModuleType
 from typing import Any
 
-from orchestration.usercode.host.callers import USER, is_excused, owner
+from orchestration.usercode.host.callers import STANDARD, TOOL, USER, is_excused, owner, users_line
 from orchestration.usercode.host.chance import Chance
 from orchestration.usercode.host.stand_ins import Files
 from orchestration.usercode.host.view import View
@@ -173,7 +173,7 @@ class Imports:
 
     def find_distributions(self, context: Any) -> Iterator[importlib.metadata.Distribution]:
         """A package that travels may ask for its own version, on a node that has not got it."""
-        if context.name and self._files.watching and not is_excused():
+        if context.name and self._files.watching and users_line(STANDARD, TOOL):
             version = self._files.view.link.look("distribution", context.name).value
             if version and not any(PathFinder.find_distributions(context)):
                 yield _Version(context.name, version)

@@ -9,9 +9,12 @@ import errno
 import os
 import re
 import stat
+import sys
 import sysconfig
 import time
+from collections import Counter
 from collections.abc import Iterator
+from pathlib import PurePath
 from typing import NamedTuple
 
 from orchestration.recipes import Project
@@ -26,6 +29,7 @@ _MACHINE = re.compile(
 )
 # File times lag the clock by up to one tick of the kernel.
 _TICK_NS = 10**7
+_MANY_MISSES = 32
 
 
 class Spot(NamedTuple):
@@ -63,9 +67,13 @@ class View:
         self._gone: set[str] = set()
         self._seen: set[str] = set()  # outside the copy
         self._missed: set[str] = set()
+        self._misses: Counter[tuple[str, str]] = Counter()  # in the copy, by anchor and folder
         self._libraries = library_folders()
         cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
         self._machine = [os.path.dirname(os.path.dirname(root)), sysconfig.get_path("scripts")]
+        self._machine += [
+            f"{p}/{d}" for p in (sys.prefix, sys.base_prefix) for d in ("lib", "share")
+        ]
         self._cache = "" if is_within(project.start, cache) else cache
 
     def is_machines(self, path: str) -> bool:
@@ -131,8 +139,12 @@ class View:
         if status and status.st_mtime_ns != PLACED_NS and not is_listed:
             return Spot(copy)
         known = self.link.replies.get(use)
+        if not (known or status) and self._is_unlisted(use):
+            return Spot(copy, Found(ABSENT))
         is_lost = use.kind == "content" and not status and bool(known and known.found.value)
         reply = self.link.ask(Ask(use, origin, tentative=tentative), again=is_lost)
+        if reply.found.state == ABSENT and not (known or use.is_absolute or tentative):
+            self._misses.update((use.anchor, str(each)) for each in PurePath(use.name).parents)
         if reply.error:
             raise OSError(errno.ESTALE, reply.error)
         if reply.found.state == "forbidden":
@@ -140,6 +152,16 @@ class View:
         if use.kind == "content" and reply.found.state == FOLDER:
             os.makedirs(copy, exist_ok=True)
         return Spot(copy, reply.found)
+
+    def _is_unlisted(self, use: Use) -> bool:
+        """A cache is asked for another name in each call. One listing then answers them all."""
+        path = PurePath(use.name)
+        for folder in path.parents if self._misses else ():
+            if self._misses[use.anchor, str(folder)] >= _MANY_MISSES:
+                listing = self.link.ask(Ask(Use("listing", use.anchor, str(folder)))).found.value
+                name = path.relative_to(folder).parts[0]
+                return name != ".." and all(name != each for each, _ in listing or ())
+        return False
 
     def _outside(self, given: str, path: str, kind: str, detail: str) -> Spot:
         # A library that resolves its own path looks at each folder above it.

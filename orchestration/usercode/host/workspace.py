@@ -108,7 +108,9 @@ class HostWorkspace(Workspace):
                     self._entries[path] = Unpickler(stream).load()
             return self._entries[path]
         if not is_reference(target):
-            return import_dotted(target)
+            found = import_dotted(target)
+            is_of_ioh = isinstance(found, type) and found.__module__.startswith("ioh.")
+            return _with_settings(found) if is_of_ioh else found
         file, name = split_reference(target)
         path = os.path.normpath(f"{self._folder(group)}/{file}")
         if path not in self._entries:
@@ -145,6 +147,15 @@ class HostWorkspace(Workspace):
         self._offsets = {}
         if self.files.view:
             self.files.view.since = time.time_ns()
+
+
+def _with_settings(problem: type) -> Any:
+    """A class of `ioh` is compiled, and does not show its parameters."""
+
+    def make(n: int, instance: int = 1) -> Any:
+        return problem(instance, n)
+
+    return make
 
 
 def _read_offsets() -> Iterator[tuple[int, int]]:
