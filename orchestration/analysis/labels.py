@@ -5,10 +5,10 @@ from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any, TypeVar
 
+from orchestration.analysis.frames import frame_of
 from orchestration.analysis.pooling import NEAR_ANSWER, as_given
 from orchestration.analysis.samples import Sample
 from orchestration.analysis.searches import SearchSample
-from orchestration.analysis.tables import frame_of
 from orchestration.output.display import narrowed
 from orchestration.store import Cell
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from eda_core import InputError
+from orchestration.analysis.frames import frame_of
 from orchestration.analysis.pooling import in_force, pooled
 from orchestration.analysis.samples import Sampler, histories_of
 from orchestration.analysis.searches import ANSWER, SearchSample
@@ -178,23 +179,6 @@ def _distinct_rows(cells: Sequence[Cell]) -> list[Cell]:
     for cell in sorted(cells, key=lambda cell: -cell.trials):
         longest.setdefault(cell.hash, cell)
     return [cell for cell in cells if not cell.search or longest[cell.hash] is cell]
-
-
-def frame_of(rows: Sequence[Mapping[str, Any]]) -> pd.DataFrame:
-    """Whole numbers stay whole beside nulls, and a column of mixed kinds becomes text."""
-    columns = {}
-    for key in dict.fromkeys(key for row in rows for key in row):
-        values = [row.get(key) for row in rows]
-        kinds = {type(value) for value in values}
-        if kinds == {int, type(None)} and all(abs(value or 0) < 2**63 for value in values):
-            columns[key] = pd.Series(values, dtype="Int64")
-        elif kinds == {type(None)}:
-            columns[key] = pd.Series(values, dtype=float)
-        elif len(kinds - {type(None)}) > 1 and kinds & {str, bool}:
-            columns[key] = pd.Series([None if value is None else str(value) for value in values])
-        else:
-            columns[key] = pd.Series(values)
-    return pd.DataFrame(columns)
 
 
 def _settings_frame(settings: Iterable[Mapping[str, Any]]) -> pd.DataFrame:

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
 from eda_core import InputError
-from orchestration.analysis.tables import frame_of
+from orchestration.analysis.frames import frame_of
 from orchestration.analysis.view import Scope, StudyView
 from orchestration.messages import counted, say, unknown
 from orchestration.output.files import check_output, require_folder_of, write_output

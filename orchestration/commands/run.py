@@ -114,7 +114,7 @@ def _show_plan(plan: Plan, as_json: bool) -> None:
     if as_json:
         _print_counts(len(plan.entries), 0, sum(stored), 0)
         return
-    from orchestration.analysis.tables import frame_of
+    from orchestration.analysis.frames import frame_of
     from orchestration.output.display import narrowed
     from orchestration.output.formats import to_text
 

@@ -1,6 +1,7 @@
 """A study as flat blocks: dotted keys, each with the values that it takes."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -26,6 +27,11 @@ class Axis:
 
     def of(self, values: list[Any]) -> "Axis":
         return Axis(values, self.folders, self.scope)
+
+    @cached_property
+    def unfit(self) -> list[Any]:
+        """The values that no setting can take."""
+        return [v for v in self.values if v == MISSING or not isinstance(v, Plain) or v != v]
 
 
 Block = dict[str, Axis]

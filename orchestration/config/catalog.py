@@ -35,7 +35,7 @@ class Setting:
 
     def resolve(self, key: str, value: Any, n: int | None) -> Any:
         """A formula's value; and 1e6 as a whole number where one is wanted."""
-        if value == PER_TRIAL and key.removeprefix("problem.") in SEED_SETTINGS:
+        if value is None or (value == PER_TRIAL and key.removeprefix("problem.") in SEED_SETTINGS):
             return value
         whole = "int" in self.types and "float" not in self.types
         if self.is_formula(value):

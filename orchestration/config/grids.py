@@ -6,6 +6,7 @@ import math
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 from eda_core import InputError
@@ -20,7 +21,6 @@ from orchestration.config.axes import (
     TYPED,
     Axis,
     Block,
-    Plain,
 )
 from orchestration.config.catalog import Catalog, Choice, Setting, file_names
 from orchestration.config.checks import REQUIRED, parameters_of
@@ -53,17 +53,18 @@ class Grid:
 
     def points(self, *groups: str) -> Iterator[dict[str, Any]]:
         """Each combination of the keys that start with one of `groups`."""
-        keys = [key for key in self.axes if key.partition(".")[0] in groups]
+        keys = _within(tuple(self.axes), groups)
         for values in itertools.product(*(self.axes[key].values for key in keys)):
             yield dict(zip(keys, values, strict=True))
 
     @property
     def size(self) -> int:
-        searched = [key for key in self.axes if key.startswith("search.")]
-        others = [key for key in self.axes if key not in searched and key != "population"]
-        searches = math.prod(len(self.axes[key].values) for key in searched)
-        sizes = sum(searches if size == "search" else 1 for size in self.axes["population"].values)
-        return sizes * math.prod(len(self.axes[key].values) for key in others)
+        searches, others = (
+            math.prod([len(self.axes[key].values) for key in _within(tuple(self.axes), groups)])
+            for groups in (("search",), (*GROUPS, "stop", "seed", "trials"))
+        )
+        sizes = self.axes["population"].values
+        return others * sum(searches if size == "search" else 1 for size in sizes)
 
     def written_out(self) -> dict[str, Any]:
         """As a block of a study file."""
@@ -78,6 +79,11 @@ class Grid:
             elif is_searched or not key.startswith("search."):
                 block[key] = axis.values if len(axis.values) > 1 else axis.values[0]
         return block
+
+
+@lru_cache(maxsize=1024)  # Interpolations give thousands of grids with the same keys.
+def _within(keys: tuple[str, ...], groups: tuple[str, ...]) -> list[str]:
+    return [key for key in keys if key.partition(".")[0] in groups]
 
 
 def completed(block: Block, catalog: Catalog) -> tuple[list[Choice], dict[str, Setting], Block]:
@@ -140,17 +146,16 @@ def _grid(
     names = {group: block[group].values[0] for group in GROUPS}
     axes = {key: block[key] for key in [*settings, *STUDY_KEYS] if key in block}
     for key, axis in axes.items():
-        group = key.partition(".")[0]
         if not axis.values and key not in DATA_FILES:
             raise InputError(f"{key} has no values. Give at least one, or leave the key out.")
-        for value in axis.values:
+        for value in axis.unfit:
             if value == MISSING:
+                group = key.partition(".")[0]
                 who = f"{group}={names[group]}" if group in names else "The study"
                 raise InputError(f"{who} needs {key}. Give it a value.")
-            if not isinstance(value, Plain) or value != value:
-                raise InputError(
-                    f"{key} cannot be {value!r}. Give a number, a word, true, false or null."
-                )
+            raise InputError(
+                f"{key} cannot be {value!r}. Give a number, a word, true, false or null."
+            )
         if key in DATA_FILES:
             axes[key] = axis.of([file_names(axis)])
         elif key.endswith(".path") and None not in axis.values:

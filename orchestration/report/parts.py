@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from orchestration.analysis.frames import frame_of
 from orchestration.analysis.labels import T, is_number, symbol
 from orchestration.analysis.pooling import as_given
-from orchestration.analysis.tables import frame_of
 from orchestration.output.formats import shown, to_csv, to_latex
 from orchestration.report.style import render
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from orchestration.analysis.tables import frame_of
+from orchestration.analysis.frames import frame_of
 from orchestration.analysis.view import StudyView
 from orchestration.output.files import write_files
 from orchestration.output.formats import TEXT_FORMATS, shown
