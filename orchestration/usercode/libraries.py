@@ -136,3 +136,9 @@ def version_of(module: str) -> str:
 
 
 _distributions = cache(importlib.metadata.packages_distributions)
+
+
+def forget_libraries() -> None:
+    """A notebook may install a package between two studies."""
+    library_folders.cache_clear()
+    _distributions.cache_clear()

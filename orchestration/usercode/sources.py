@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from eda_core import InputError
 from orchestration.recipes import Project, digest
 from orchestration.usercode.fingerprints import fingerprint
-from orchestration.usercode.libraries import own_search_path
+from orchestration.usercode.libraries import forget_libraries, own_search_path
 from orchestration.usercode.objects import IDENTITY, PICKLE, PYTHON, label_for
 from orchestration.usercode.origin import Origin
 from orchestration.usercode.references import attribute, is_reference, split_reference
@@ -62,6 +62,7 @@ class Sources:
     """Files by the label that the user wrote, from the disk or from the study's bundle."""
 
     def __init__(self, bundle: Bundle | None = None) -> None:
+        forget_libraries()
         self._bundle = bundle = bundle or Bundle()
         self.start = str(bundle.start or Path.cwd())
         self.contents: dict[str, bytes] = {}  # by digest
