@@ -370,6 +370,7 @@ def test_noise_differs_between_trials_and_repeats_with_each(lab, kind):
     [
         ("return W", "W = np.random.rand()"),
         ("return W", "W = np.random.default_rng().random()"),
+        ("return W", "import numba\nW = numba.njit(lambda: np.random.random())()"),
         ("import late; return late.W", ""),
         ("return hash('text') % 10**9", ""),
     ],
@@ -381,6 +382,25 @@ def test_what_is_drawn_at_import_is_one_function(lab, body, top):
     lab.host.close()
     lab.plan("seed=5")
     assert lab.trial(3) == first
+
+
+def test_pytorch_is_seeded_as_it_is_imported(lab, folder, monkeypatch):
+    # PyTorch is too large to install for this. The library here starts from the clock, as it does.
+    write(
+        "site-packages/torch.py",
+        "import random, time\n_RNG = random.Random(time.time_ns())\nrand = _RNG.random\n"
+        "manual_seed, get_rng_state, set_rng_state = _RNG.seed, _RNG.getstate, _RNG.setstate",
+    )
+    monkeypatch.setenv("PYTHONPATH", str(folder / "site-packages"))
+    write("late.py", "import torch\nV = torch.rand()")
+    function("import late; return W + late.V + torch.rand()", top="import torch\nW = torch.rand()")
+    runs = []
+    for order in (0, 1), (1, 0):
+        lab.host.close()
+        lab.plan()
+        runs.append({index: lab.trial(index) for index in order})
+    lab.host.close()
+    assert runs[0] == runs[1] and runs[0][0] != runs[0][1]
 
 
 def test_a_seeded_generator_is_left_as_the_user_made_it(lab):
@@ -398,6 +418,28 @@ def test_entropy_is_named(lab):
     lab.value()
     (note,) = lab.host.notes.values()
     assert note.startswith("my.py, line 7, draws on the system's entropy")
+
+
+@pytest.mark.parametrize(
+    "seeding",
+    [
+        "np.random.seed(int(time.time()))",
+        "np.random.seed(int(time.time() * 1000) % 2**32)",
+        "np.random.default_rng(time.time_ns())",
+        "random.Random(time.time())",
+    ],
+)
+def test_a_seed_from_the_clock_is_named(lab, seeding):
+    function("return 1", top=f"import random, time; {seeding}")
+    lab.value()
+    (note,) = lab.host.notes.values()
+    assert "takes a seed from the clock" in note and "cannot be repeated" in note
+
+
+def test_compiled_code_can_seed_itself(lab):
+    top = "import numba\n@numba.njit\ndef g(): np.random.seed(3); return np.random.random()"
+    function("return g()", top=top)
+    assert lab.value() == np.random.RandomState(3).random()
 
 
 def test_slow_imports_and_compilation_are_not_repeated_for_each_trial(lab, folder):

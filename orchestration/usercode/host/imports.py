@@ -42,7 +42,8 @@ class Imports:
         self._for_children: set[str] = set()
         library_folders()  # It looks at the disk, which must not count as the code's doing.
         sys.path[:] = filter(holds_libraries, sys.path)
-        sys.meta_path.insert(sys.meta_path.index(PathFinder), self)
+        for finder in self, chance:
+            sys.meta_path.insert(sys.meta_path.index(PathFinder), finder)
         sys.dont_write_bytecode = True
         real = builtins.__import__
 
