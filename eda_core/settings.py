@@ -30,6 +30,7 @@ class Range:
         return " and ".join(words) or "finite"
 
 
+_NUMBERS = (int, float, np.integer, np.floating)
 Natural = Annotated[int, Range(least=0)]
 Count = Annotated[int, Range(least=1)]
 NonNegative = Annotated[float, Range(least=0)]
@@ -51,7 +52,7 @@ def _parts(kind: Any) -> tuple[bool, Any, Range]:
 
 
 def _is_number(value: object) -> bool:
-    return isinstance(value, int | float | np.integer | np.floating) and not isinstance(value, bool)
+    return isinstance(value, _NUMBERS) and not isinstance(value, bool)
 
 
 def checked(name: str, value: Any, kind: Any) -> Any:

@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
-from filelock import FileLock
-
 from eda_core import InputError
 from orchestration.errors import StoreError
 from orchestration.messages import say
@@ -95,6 +93,9 @@ def _open(path: Path, write: bool) -> sqlite3.Connection:
     db = _connection(path.as_uri())
     try:
         if _version(db) == 0:
+            # Imported late: its hooks would slow every fork of a host of users' code.
+            from filelock import FileLock
+
             # Turning on the write-ahead log does not wait for SQLite's own locks.
             with FileLock(path.with_suffix(".lock")):
                 if _version(db) == 0:
