@@ -122,6 +122,11 @@ READS = {
         "import pandas; return pandas.read_csv('k.csv.gz').k[0]",
         lambda value: pd.DataFrame({"k": [value]}).to_csv("k.csv.gz"),
     ),
+    "linecache": ("import linecache; return int(linecache.getline('k.txt', 1))", text("k.txt")),
+    "a library's compiled reader": (
+        "import scipy.io; return scipy.io.mmread('k.mtx').item()",
+        lambda value: write("k.mtx", f"%%MatrixMarket matrix array real general\n1 1\n{value}\n"),
+    ),
     "ConfigParser": (
         "import configparser as c; p = c.ConfigParser(); p.read('k.ini')\n"
         "return p.getint('a', 'k', fallback=0)",
@@ -558,6 +563,13 @@ def test_a_librarys_look_at_its_plug_ins_is_no_use_of_the_folder(lab):
     lab.value()
     write("notes.txt", "")
     assert lab.changes() == [] and not any(use.is_absolute for use in lab.uses)
+
+
+def test_a_traceback_does_not_make_comments_count(lab):
+    function("import traceback, warnings; traceback.format_stack(); warnings.warn('w'); return 1")
+    lab.value()
+    write("my.py", Path("my.py").read_text() + "# more\n")
+    assert lab.changes() == []
 
 
 def test_a_cache_that_is_asked_for_many_names_is_one_use(lab):

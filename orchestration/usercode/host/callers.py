@@ -17,7 +17,6 @@ _TOOLS = (
     "/numba/",
     "/llvmlite/",
     "/eda_core/kernels/jit.py",
-    "/linecache.py",
     "/tempfile.py",
     "/gettext.py",
     "/importlib/metadata/",
@@ -52,6 +51,11 @@ def is_excused() -> bool:
         if kind in (USER, HOST):
             return False
         is_import = code.co_name == "<module>" and code.co_filename != "<string>"
+        if code.co_filename.endswith("/linecache.py"):
+            # Tracebacks read sources through it, but the user's own call reads data.
+            while frame and frame.f_code.co_filename == code.co_filename:
+                frame = frame.f_back
+            return not (frame and owner(frame.f_code.co_filename) == USER)
         if kind == TOOL or (kind != WATCHER and is_import):
             return True
         if code.co_name == "which" and kind == STANDARD:  # It searches the node's own PATH.
@@ -66,6 +70,13 @@ def caller(*skipped: int) -> FrameType | None:
     while frame is not None and owner(frame.f_code.co_filename) in (WATCHER, *skipped):
         frame = frame.f_back
     return frame
+
+
+def is_librarys_check() -> bool:
+    """Whether a library asks if a file exists, as it does before its compiled code reads that."""
+    asking, library = caller(), caller(STANDARD)
+    is_check = asking and asking.f_code.co_name in ("exists", "isfile")
+    return bool(is_check and library and owner(library.f_code.co_filename) == LIBRARY)
 
 
 def users_line(*skipped: int) -> str | None:

@@ -23,9 +23,9 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from orchestration.usercode.host.callers import caller, is_excused
+from orchestration.usercode.host.callers import caller, is_excused, is_librarys_check
 from orchestration.usercode.host.view import Spot, View
-from orchestration.usercode.uses import FOLDER
+from orchestration.usercode.uses import FILE, FOLDER
 
 _WRITES = os.O_WRONLY | os.O_RDWR | os.O_CREAT
 _FILE_NAME = re.compile(r"[^\s\0]{0,1000}(/[^\s\0/]+|\w\.[A-Za-z]\w*)")
@@ -123,6 +123,8 @@ class Files:
         spot = _present(self.view.look(path, "type"), path)
         if spot.found is None:
             return real(spot.path, **options)
+        if spot.found.state == FILE and is_librarys_check():
+            self.view.look(path, "content")
         if spot.here:
             return _Status(real(path, **options), path, self)
         mode = (stat.S_IFDIR if spot.found.state == FOLDER else stat.S_IFREG) | 0o755
