@@ -21,19 +21,26 @@ _TEXT, _INT, _NULL = (f"tag:yaml.org,2002:{kind}" for kind in ("str", "int", "nu
 class Document(NamedTuple):
     content: dict[Any, Any]
     package: str | None = None  # from Hydra's header, `# @package _global_`
+    anchored: frozenset[str] = frozenset()  # top-level keys whose values an alias repeats
 
 
 @cache
 def _loader() -> Any:
     class Loader(get_yaml_loader()):  # type: ignore[misc]
-        depth = 0
+        def __init__(self, stream: bytes) -> None:
+            super().__init__(stream)
+            self.depth = 0
+            self.aliased: set[int] = set()
 
         def compose_node(self, parent: Any, index: Any) -> Any:
+            is_alias = self.check_event(yaml.AliasEvent)
             self.depth += 1
             if self.depth > MAX_DEPTH:
                 raise ValueError(f"it is nested deeper than the limit of {MAX_DEPTH} levels")
             node = super().compose_node(parent, index)
             self.depth -= 1
+            if is_alias:
+                self.aliased.add(id(node))
             return node
 
     return Loader
@@ -53,7 +60,8 @@ def read_document(path: Path) -> Document:
         _measure(root, {}, 0)
         _keep_text(root, "")
         header = _PACKAGE.match(raw[:4096].decode(loader.encoding, "ignore").lstrip("\ufeff"))
-        return Document(loader.construct_document(root), header and header[1])
+        anchored = frozenset(str(key.value) for key, v in root.value if id(v) in loader.aliased)
+        return Document(loader.construct_document(root), header and header[1], anchored)
     except (OSError, ValueError, TypeError, yaml.YAMLError) as error:
         raise InputError(f"Cannot read {path}: {' '.join(str(error).split())}") from None
 

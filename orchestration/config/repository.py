@@ -52,7 +52,7 @@ class Repository(ConfigRepository):
         self.removed: Collection[str] = ()  # keys to leave out of the study's files
         self.were_removed: set[str] = set()
         self.files: dict[Path, None] = {}  # all that were read
-        self.mentioned: set[str] = set()  # the keys that their interpolations name
+        self.mentioned: set[str] = set()  # the keys that their interpolations or aliases name
         self._own: dict[str, _Source | None] = {}
         self._results: dict[tuple[str, bool], ConfigResult] = {}
         self._leaves: list[tuple[Any, tuple[Path, ...], str]] = []
@@ -62,7 +62,7 @@ class Repository(ConfigRepository):
 
     def add(self, path: str, document: Document, folders: tuple[Path, ...], label: str) -> None:
         self._own[path] = _Source(document, folders, label)
-        self.mentioned |= mentions(document.content)
+        self.mentioned |= mentions(document.content) | document.anchored
 
     def add_file(self, path: str, file: Path) -> None:
         self.files[file.resolve()] = None

@@ -85,7 +85,7 @@ def _unpacked(document: Document, file: Path | None) -> GivenStudy:
         )
     bundle = Bundle(file.resolve() if file else Bundle.mark, files, layout)
     provenance = provenance if isinstance(provenance, dict) else {}
-    return GivenStudy(Document(content, "_global_"), bundle, file, provenance)
+    return GivenStudy(Document(content, "_global_", document.anchored), bundle, file, provenance)
 
 
 def exported(store: Store, study: Study) -> dict[str, Any]:

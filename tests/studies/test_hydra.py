@@ -11,6 +11,7 @@ import yaml
 from hydra import compose, initialize_config_dir
 from omegaconf import OmegaConf
 
+from eda_core import InputError
 from orchestration.home import CONF
 from orchestration.study import plan_study
 
@@ -255,6 +256,13 @@ def test_spaces_in_a_list_on_the_command_line(eda, words):
 
 def test_a_class_of_ioh_is_a_problem():
     assert cells("n problem.instance", "problem=ioh.problem.OneMax", "problem.n=16") == [(16, 1)]
+
+
+def test_a_key_may_hold_only_an_anchor():
+    text = "shared: &s {algorithm: umda, population: 10}\ngrid: [*s, {<<: *s, population: 30}]"
+    assert cells("population", study=study(text)) == [10, 30]
+    with pytest.raises(InputError, match="Unknown key 'shared"):
+        cells("population", study=study("shared: &s {population: 10}"))
 
 
 def test_a_dict_is_a_study():
