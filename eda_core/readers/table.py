@@ -6,8 +6,9 @@ import itertools
 import math
 import os
 import re
+import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -19,11 +20,15 @@ from eda_core.structure.bic import MAX_LEARNED_VARIABLES
 
 SEPARATORS = "\t;,|"  # The first wins a tie, so that a decimal comma does not split a cell.
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "?"}
+ANSWERS = {"yes", "no", "true", "false"}  # Their case never tells two values apart.
 MAX_LINE_BYTES = 2**23
 _SAMPLED_ROWS = 200  # The layout is judged by the first so many rows.
 _SAMPLED_BYTES = 2**20
 _CHUNK_CELLS = 2**18
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ufeff\ufffe\uffff]")
+_COMMA_HEADER = re.compile(r'# [^\s,;"]+([,;] ?[^\s,;"]+)+\s*')
+
+_Meaning = tuple[float, str]  # Equal for spellings of one value. Numbers sort first.
 
 
 class Table(NamedTuple):
@@ -76,6 +81,8 @@ def read_table(
         notes += [] if header else [f"Line {first.line} is read as data: no line names columns."]
     if header:
         names = [_clean(cell) for cell in first.cells]
+        if not any(name.startswith("#") for name in names[1:]):
+            names[0] = _uncommented(names[0])
         # R leaves out the name above its row labels.
         names = [""] * (len(names) == width - 1 and _has_labels(below)) + names
         body = itertools.chain(below, rows)
@@ -86,7 +93,9 @@ def read_table(
     if not len(cells.lines):
         raise error_at(path, first.line, "the table has names, but no rows below them.")
     columns = _columns(cells, first.line, names, header, ignore, notes)
-    states, bits = zip(*(cells.binary(at, name) for name, at in columns.items()), strict=True)
+    states, bits = zip(
+        *(cells.binary(at, name, notes) for name, at in columns.items()), strict=True
+    )
     return Table(list(columns), list(states), np.column_stack(bits), notes)
 
 
@@ -108,8 +117,7 @@ def _rows(path: object, data: bytes, separator: str) -> Iterator[_Row]:
     """The rows that are not empty. Those of a spaced table may be aligned by spaces and tabs."""
     lines = _lines(path, data)
     if separator == " ":
-        # NumPy's savetxt puts a # before the names.
-        lines = (line.replace("\t", " ").removeprefix("# ").strip() + "\n" for line in lines)
+        lines = map(_spaced, lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     try:
         for cells in reader:
@@ -117,6 +125,18 @@ def _rows(path: object, data: bytes, separator: str) -> Iterator[_Row]:
                 yield _Row(reader.line_num, cells)
     except csv.Error as error:
         raise error_at(path, reader.line_num, f"{error}. Is a quote left open?") from None
+
+
+def _spaced(line: str) -> str:
+    """NumPy's savetxt puts a # before the names, and keeps the commas that were typed in them."""
+    if _COMMA_HEADER.fullmatch(line):
+        line = re.sub("[,;]", " ", line)
+    return line.replace("\t", " ").removeprefix("# ").strip() + "\n"
+
+
+def _uncommented(name: str) -> str:
+    """The first name of a header that is written as a comment. A lone # is a name."""
+    return re.sub(r'^# ?("?)(.+)\1$', r"\2", name)
 
 
 def _separator(path: object, data: bytes) -> str:
@@ -147,19 +167,36 @@ def _text(row: _Row) -> str:
     return " ".join(filter(None, map(_clean, row.cells)))
 
 
-def _meaning(cell: str) -> tuple[float, str]:
-    """Equal for spellings of one value, such as 1 and 1.0 or Yes and yes. Numbers sort first."""
-    word = _clean(cell).casefold()
-    if re.fullmatch(r"[+-]?\d{1,15}([.,]\d+)?(e[+-]?\d\d?)?", word):
+def _composed(text: str) -> str:
+    """An accent may be saved as part of its letter or after it."""
+    return unicodedata.normalize("NFC", _clean(text))
+
+
+def _cased_meaning(cell: str) -> _Meaning:
+    word = _composed(cell)
+    if re.fullmatch(r"[+-]?\d{1,15}([.,]\d+)?([eE][+-]?\d\d?)?", word):
         return float(word.replace(",", ".")), ""
     return math.inf, word
+
+
+def _meaning(cell: str) -> _Meaning:
+    return _cased_meaning(_composed(cell).casefold())
+
+
+def _meaning_in(column: Iterable[str]) -> Callable[[str], _Meaning]:
+    """Case counts where nothing else tells a column's values apart, as with the alleles a and A."""
+    spellings = set(column)
+    meanings = set(map(_meaning, spellings))
+    if len(meanings) != 1 or meanings.pop()[1] in ANSWERS | MISSING:
+        return _meaning
+    return _cased_meaning if len(set(map(_cased_meaning, spellings))) > 1 else _meaning
 
 
 def _filled(row: _Row) -> list[str]:
     return [cell for cell in row.cells if cell.strip()]
 
 
-def _values(rows: list[_Row]) -> set[tuple[float, str]]:
+def _values(rows: list[_Row]) -> set[_Meaning]:
     return set(map(_meaning, {cell for row in rows for cell in row.cells}))
 
 
@@ -186,9 +223,11 @@ def _is_header(first: _Row, below: list[_Row], width: int) -> bool:
     if len(meanings) != width:
         return not _values(below).issuperset(meanings)
     new_words = third_values = 0
-    for at, meaning in enumerate(meanings):
+    for at, top in enumerate(first.cells):
         spellings = Counter(row.cells[at] for row in below if len(row.cells) == width)
-        usual = list(dict.fromkeys(_meaning(cell) for cell, _ in spellings.most_common()))
+        meaning_of = _meaning_in(spellings)
+        meaning = meaning_of(top)
+        usual = list(dict.fromkeys(meaning_of(cell) for cell, _ in spellings.most_common()))
         new_words += meaning not in usual[:2] and meaning[0] == math.inf
         third_values += meaning not in usual and len(usual) == 2
     distinct = len(set(meanings))
@@ -238,13 +277,15 @@ class _Cells:
     def is_labels(self, at: int) -> bool:
         return len(np.unique(self.codes[at])) == len(self.lines)
 
-    def binary(self, at: int, name: str) -> tuple[list[str], Bytes]:
+    def binary(self, at: int, name: str, notes: list[str]) -> tuple[list[str], Bytes]:
         """A column's states in order, as first spelt, and which of them each row has."""
         codes, firsts, counts = np.unique(self.codes[at], return_index=True, return_counts=True)
-        groups: dict[tuple[float, str], list[int]] = {}
+        cells = [self.spellings[code] for code in codes]
+        meaning_of = _meaning_in(cells)
+        groups: dict[_Meaning, list[int]] = {}
         for index in firsts.argsort().tolist():
-            groups.setdefault(_meaning(self.spellings[codes[index]]), []).append(index)
-        spelt = {key: _clean(self.spellings[codes[group[0]]]) for key, group in groups.items()}
+            groups.setdefault(meaning_of(cells[index]), []).append(index)
+        spelt = {key: _clean(cells[group[0]]) for key, group in groups.items()}
         usual = sorted(groups, key=lambda key: (-counts[groups[key]].sum(), key))[:2]
         for key, group in groups.items():
             line = self.lines[firsts[group[0]]]
@@ -260,6 +301,11 @@ class _Cells:
             else:
                 continue
             raise error_at(self.path, line, f"{cause}, or leave the column out with --ignore.")
+        for (_, word), group in groups.items():
+            cases = sorted({_cased_meaning(cells[index])[1] for index in group})
+            if len(cases) > 1 and word not in ANSWERS:
+                listed = " and ".join(map(shown, cases))
+                notes.append(f"In column {shown(name)}, {listed} are read as one value.")
         order = sorted(groups)
         ones = np.isin(self.codes[at], codes[groups[order[1]]] if len(order) > 1 else [])
         return [spelt[key] for key in order], ones.astype(np.uint8)
@@ -275,6 +321,7 @@ def _columns(
 ) -> dict[str, int]:
     """The place of each column that holds a variable, by its name."""
     columns: dict[str, int] = {}
+    spelt: dict[str, str] = {}  # The names, by their composed forms.
     for at, name in enumerate(names + [""] * (cells.width - len(names))):
         if not name and cells.is_empty(at):
             continue
@@ -282,13 +329,15 @@ def _columns(
             if columns or not cells.is_labels(at):
                 raise error_at(cells.path, line, f"column {at + 1} has no name. Give it one.")
             notes.append("The first column, which has no name, is skipped as the rows' labels.")
-        elif name in columns:
+        elif _composed(name) in spelt:
             raise error_at(cells.path, line, f"two columns are named {shown(name)}. Rename one.")
         else:
-            columns[name or f"X{len(columns) + 1}"] = at
-    for name in set(ignore):
-        if columns.pop(name, None) is None:
+            name = name or f"X{len(columns) + 1}"
+            columns[name], spelt[_composed(name)] = at, name
+    for name in map(_composed, ignore):
+        if (found := spelt.get(name) or spelt.get(_uncommented(name))) is None:
             raise InputError(f"{cells.path} has no column {shown(name)} to ignore.")
+        columns.pop(found, None)
     if not columns:
         raise InputError(f"No column of {cells.path} is left to learn from.")
     return columns

@@ -64,6 +64,14 @@ def climb_bic(
 
 
 def learnable(rows: ArrayLike) -> Strings:
+    rows = np.asarray(rows)
+    if rows.dtype == object:  # As a data frame gives, if its columns differ in type.
+        try:
+            rows = rows.astype(np.float64)
+        except (TypeError, ValueError) as error:
+            raise InputError(
+                f"Rows hold only 0 and 1, or False and True, and no missing value: {error}."
+            ) from None
     strings = Strings.pack(rows)
     if not strings.size or not strings.n:
         raise InputError(f"There is nothing to learn from rows of shape {np.shape(rows)}.")

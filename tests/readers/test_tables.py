@@ -34,6 +34,15 @@ BODY = CLEAN.partition("\n")[2]
         "Survey, spring\n\n" + CLEAN + "\n\n",
         "What they said in spring\n" + SPACES,
         "# " + SPACES.replace("0", "0.000e+00"),
+        "# " + CLEAN,
+        "#" + SEMICOLONS,
+        "# Survey\n# " + CLEAN.replace(",", "\t"),
+        '# "a","b","c"\n' + BODY,
+        "# a, b, c\n" + BODY.replace(",", " "),
+        "# a,b,c\n" + BODY.replace(",", " "),
+        CLEAN.replace("1", "a").replace("0", "A").replace("a,b,c", "# a,b,c"),
+        CLEAN.replace("1", "cafe\u0301", 4).replace("1", "caf\xe9").replace("0", "bar"),
+        FRAME.astype({"a": bool, "c": float}).to_csv(index=False),
         CLEAN.replace(",", " , "),
         CLEAN.replace(",", "\t"),
         CLEAN.replace("\n", ",\n"),
@@ -60,6 +69,54 @@ def test_names_that_are_numbers_or_absent(save):
         assert (table.names, table.rows.tolist()) == (["X1", "X2", "X3"], BITS)
         assert "read as data" in table.notes[-1]
     assert read_table(save("0,1\n0,1\n1,0\n"), header=True).rows.tolist() == [[0, 1], [1, 0]]
+
+
+@pytest.mark.parametrize(
+    ("cells", "states", "bits", "notes"),
+    [
+        ("a A a A", ["A", "a"], [1, 0, 1, 0], []),
+        ("\xe9 E\u0301 e\u0301 \xc9", ["E\u0301", "\xe9"], [1, 0, 1, 0], []),
+        ("True TRUE true True", ["True"], [0, 0, 0, 0], []),
+        ("1e0 1E0 1 1.0", ["1e0"], [0, 0, 0, 0], []),
+        (
+            "a A b a",
+            ["a", "b"],
+            [0, 0, 1, 0],
+            ["In column 'x', 'A' and 'a' are read as one value."],
+        ),
+    ],
+)
+def test_case_counts_where_nothing_else_tells_values_apart(save, cells, states, bits, notes):
+    table = read_table(save("\n".join(["x", *cells.split()])))
+    assert (table.states, table.rows.ravel().tolist(), table.notes) == ([states], bits, notes)
+
+
+def test_numbers_above_values_that_differ_in_case_are_names(save):
+    table = read_table(save("0,1,2\n" + BODY.replace("1", "a").replace("0", "A")))
+    assert (table.names, table.rows.tolist()) == (["0", "1", "2"], BITS)
+
+
+@pytest.mark.parametrize(
+    ("header", "ignore", "names"),
+    [
+        ("#,b,c", [], ["#", "b", "c"]),
+        ("#a,#b,#c", ["#b"], ["#a", "#c"]),
+        ("#id,b,c", ["#id"], ["b", "c"]),
+        ("cafe\u0301,the\u0301,c", ["caf\xe9"], ["the\u0301", "c"]),
+    ],
+)
+def test_names_stay_as_they_are_spelt(save, header, ignore, names):
+    assert read_table(save(f"{header}\n{BODY}"), ignore=ignore).names == names
+
+
+def test_a_frame_may_mix_types_of_column():
+    bits = np.repeat([[0, 0, 1], [1, 1, 1], [0, 0, 0], [1, 1, 0]], 10, axis=0)
+    frame = pd.DataFrame(bits).astype({0: bool, 2: "Int64"})
+    network, plain = eda.learn_network(frame), eda.learn_network(bits)
+    assert len(network.arcs) == 1 and (network.arcs, network.score) == (plain.arcs, plain.score)
+    for wrong in [frame.shift(), frame.assign(word="yes")]:
+        with pytest.raises(eda.InputError, match="only 0 and 1"):
+            eda.learn_network(wrong)
 
 
 def test_a_column_may_be_constant_or_left_out(save):
@@ -103,6 +160,8 @@ def test_tables_written_and_read_back(save, names, states, separator, seed):
         ("a,b\n1,yes\n0,NA\n1,yes\n", 3, "'NA', a missing value"),
         (CLEAN + "1,0,0,1\n", 8, "4 cells"),
         ("a,b,a\n" + BODY, 1, "two columns are named 'a'"),
+        ("\xe9,b,e\u0301\n" + BODY, 1, "two columns are named"),
+        ("gene\naa\nAa\naa\nAa\nAA\n", 6, "third value, 'AA'"),
         ("a,,c\n" + BODY, 1, "column 2 has no name"),
         ("a,b\n" + BODY, 1, "2 cells stand above 3 columns"),
         (("é" + CLEAN).encode("latin-1"), 1, "UTF-8"),
