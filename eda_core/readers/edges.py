@@ -1,40 +1,75 @@
-"""Lists of weighted pairs: max-cut graphs, spin glasses, and QUBO in three layouts."""
+"""Problems on weighted pairs: cuts of a graph, spin glasses, and QUBO in four formats."""
 
 import itertools
-import logging
-from typing import NamedTuple
 
 import numpy as np
 
-from eda_core.arrays import Floats, Ints
 from eda_core.errors import InputError
-from eda_core.problems.graphs import IsingInstance, MaxCutInstance, QUBOInstance, symmetric
+from eda_core.problems.additive import SolvedADF
+from eda_core.problems.graphs import (
+    BisectionInstance,
+    IsingInstance,
+    MaxCutInstance,
+    QUBOInstance,
+    edge_terms,
+    symmetric,
+)
+from eda_core.readers.metis import read_metis
 from eda_core.readers.numbers import Numbers
+from eda_core.readers.pairs import (
+    Entries,
+    bare,
+    dimacs_graph,
+    is_bare,
+    is_dimacs_graph,
+    listed,
+    triples,
+    vartype,
+)
 from eda_core.readers.source import Line, Source, is_number, shown
 from eda_core.settings import MAX_VARIABLES
 
-log = logging.getLogger("eda_core.read")
-
-
-class Entries(NamedTuple):
-    """Pairs of variables from 0, each with its weight and its line."""
-
-    pairs: Ints
-    weights: Floats
-    lines: Ints
-
 
 def read_maxcut(source: Source, shuffle: int | None) -> MaxCutInstance:
-    n, edges = _counted_list(source, "vertices", "edges", unweighted=True)
+    n, edges = listed(source, "vertices", "edges", unweighted=True)
+    return MaxCutInstance(n, *_cuttable(source, n, edges)[:2], shuffle)
+
+
+def read_bisection(source: Source, shuffle: int | None) -> BisectionInstance:
+    if not is_dimacs_graph(source):
+        return read_metis(source, shuffle)
+    n, edges = dimacs_graph(source)
+    return BisectionInstance(n, *_cuttable(source, n, edges)[:2], shuffle)
+
+
+def _cuttable(source: Source, n: int, edges: Entries) -> Entries:
     _refuse_both_directions(source, n, edges)
-    proper = edges.pairs[:, 0] != edges.pairs[:, 1]  # A loop is never cut.
-    return MaxCutInstance(n, edges.pairs[proper], edges.weights[proper], shuffle)
+    if len(loops := edges.lines[edges.diagonal & (edges.weights != 0)]):
+        others = f", as are {len(loops) - 1:,} more" * (len(loops) > 1)
+        qubo = "coo" if is_bare(source) else "biqmac"
+        hint = f" If this is a QUBO, its format is {qubo}." * (not is_dimacs_graph(source))
+        cause = f"this diagonal entry is left out{others}, since a loop is never cut.{hint}"
+        source.warn(loops[0], cause)
+    return edges.take(~edges.diagonal)
 
 
 def read_biqmac(source: Source, shuffle: int | None) -> QUBOInstance:
-    n, entries = _counted_list(source, "variables", "entries")
+    if is_dimacs_graph(source):
+        cause = "this is a graph, not a QUBO. Its format is maxcut, bisection or ising."
+        raise source.error(source.first.number, cause)
+    n, entries = listed(source, "variables", "entries")
     _refuse_repeats(source, n, entries)
     return QUBOInstance(n, entries.pairs, symmetric(*entries[:2]), shuffle=shuffle)
+
+
+def read_coo(source: Source, shuffle: int | None) -> SolvedADF:
+    n, entries = bare(source)
+    if not (stated := vartype(source)) or stated[1] == b"binary":
+        return QUBOInstance(n, entries.pairs, entries.weights, shuffle=shuffle)
+    fields, couplings = entries.take(entries.diagonal), entries.take(~entries.diagonal)
+    terms = edge_terms(fields.pairs[:, :1], fields.weights, (-1, 1))
+    terms = terms.join(edge_terms(couplings.pairs, couplings.weights, (1, -1, 1)))
+    return SolvedADF(n, terms, minimize=True, shuffle=shuffle)
 
 
 def read_orlib(source: Source, instance: int | None, shuffle: int | None) -> QUBOInstance:
@@ -57,13 +92,15 @@ def read_orlib(source: Source, instance: int | None, shuffle: int | None) -> QUB
     at = int(starts[row])
     line, counts = numbers.lines[at], [b"%.17g" % value for value in numbers.values[at : at + 2]]
     n, m = source.variables(line, counts[0]), source.count(line, counts[1], "entries")
-    entries = _entries(numbers, starts[row + 1 : end + 1], 1, n)
+    entries = triples(numbers, starts[row + 1 : end + 1], 1, n)
     source.require_count(line, m, entries.lines, "entries")
     _refuse_repeats(source, n, entries)
     return QUBOInstance(n, entries.pairs, symmetric(*entries[:2]), False, shuffle)
 
 
-def read_qbsolv(source: Source, shuffle: int | None) -> QUBOInstance:
+def read_qbsolv(source: Source, shuffle: int | None) -> SolvedADF:
+    if is_bare(source):
+        return read_coo(source, shuffle)
     line, text, words, _ = source.first
     if words[:2] != [b"p", b"qubo"] or len(words) != 6:
         form = "p qubo TOPOLOGY VARIABLES DIAGONALS COUPLERS"
@@ -72,8 +109,8 @@ def read_qbsolv(source: Source, shuffle: int | None) -> QUBOInstance:
     kinds = ("diagonal entries", "couplers")
     claims = [source.count(line, word, what) for word, what in zip(words[4:], kinds, strict=True)]
     numbers = Numbers(source, source.first)
-    entries = _entries(numbers, numbers.row_start, 0, n)
-    diagonal = entries.pairs[:, 0] == entries.pairs[:, 1]
+    entries = triples(numbers, numbers.row_start, 0, n)
+    diagonal = entries.diagonal
     for claimed, which, what in zip(claims, (diagonal, ~diagonal), kinds, strict=True):
         source.require_count(line, claimed, entries.lines[which], what)
     _refuse_repeats(source, n, entries)
@@ -96,12 +133,12 @@ def read_ising(source: Source, shuffle: int | None) -> IsingInstance:
             raise source.error(state.number, f"{n:,} spins pass the limit of {MAX_VARIABLES:,}.")
         m = source.count(counts.number, counts.words[0], "edges")
         numbers = Numbers(source, counts)
-        edges = _entries(numbers, numbers.row_start, 0, n)
+        edges = triples(numbers, numbers.row_start, 0, n)
         source.require_count(counts.number, m, edges.lines, "edges")
     else:
-        n, edges = _counted_list(source, "spins", "edges")
+        n, edges = listed(source, "spins", "edges")
         _refuse_both_directions(source, n, edges)
-    if len(loops := edges.lines[edges.pairs[:, 0] == edges.pairs[:, 1]]):
+    if len(loops := edges.lines[edges.diagonal]):
         raise source.error(
             loops[0],
             "a spin is coupled to itself, which could mean a field or a constant. "
@@ -122,7 +159,7 @@ def _stated_energy(source: Source, edges: Entries) -> float | None:
         return found
     verdict = "is ignored" if found < stated else "stays the default target, unconfirmed"
     cause = f"the string has the energy {found:.15g}, so the stated {stated:.15g} {verdict}."
-    log.warning("%s", source.error(line, cause))
+    source.warn(line, cause)
     return None if found < stated else stated
 
 
@@ -138,37 +175,6 @@ def require_instance(source: Source, instance: int | None, count: int) -> int:
     raise InputError(
         f"{source.path} holds {count} instances. Pick one with instance, from 1 to {count}{wrong}."
     )
-
-
-def _counted_list(
-    source: Source, nodes: str, what: str, unweighted: bool = False
-) -> tuple[int, Entries]:
-    """A line of two counts, then lines `i j weight` that count from 1."""
-    line, text, words, _ = source.first
-    if len(words) < 2 or not is_number(words[0]) or any(map(is_number, words[2:3])):
-        form = f"{nodes} {what}".upper()
-        raise source.error(line, f"expected the two counts `{form}`, not {shown(text)}.")
-    n, m = source.variables(line, words[0], nodes), source.count(line, words[1], what)
-    numbers = Numbers(source, source.first)
-    starts = numbers.row_start
-    entries = _entries(numbers, starts, 1, n, unweighted and (np.diff(starts) == 2).all())
-    source.require_count(line, m, entries.lines, what)
-    return n, entries
-
-
-def _entries(numbers: Numbers, starts: Ints, base: int, n: int, bare: bool = False) -> Entries:
-    """The lines that start at starts[:-1], with variables from `base`. `bare` ones weigh 1."""
-    at = starts[:-1]
-    if not bare:
-        numbers.refuse(at[np.diff(starts) != 3], "expected three numbers: `i j weight`.")
-    last = base + n - 1
-    cause = f"{{}} is not a variable: this format numbers them from {base}, here up to {last}."
-    pairs = (
-        numbers.whole(np.column_stack([at, at + 1]).ravel(), base, last, cause).reshape(-1, 2)
-        - base
-    )
-    weights = np.ones(len(at)) if bare else numbers.values[at + 2].astype(np.float64)
-    return Entries(pairs, weights, numbers.lines[at])
 
 
 def _refuse_repeats(source: Source, n: int, entries: Entries) -> None:

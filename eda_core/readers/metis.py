@@ -34,6 +34,8 @@ def read_metis(source: Source, shuffle: int | None) -> BisectionInstance:
             "this vertex weighs {}, unlike the first. Bisection keeps the numbers of vertices "
             "equal, not their weights: remove the weights.",
         )
+    if sizes:
+        source.warn(header, "the sizes of vertices are left out, since they do not change a cut.")
     column = np.arange(len(lines)) - np.repeat(starts[:-1], lengths) - lead
     at = np.flatnonzero((column >= 0) & (column % step == 0))
     neighbour = numbers.whole(at, 1, n, f"{{}} is not among the vertices 1 to {n}.") - 1

@@ -14,7 +14,7 @@ from eda_core.readers.source import COMMENT, COMMENT_MARKS, NUMBER, Line, Source
 Places = Ints | NDArray[np.bool_]  # Indices or a mask.
 
 _PIECE_BYTES = 2**18  # Scratch arrays of this size stay in the CPU's cache.
-_LARGEST = 1e290  # So that sums stay finite.
+LARGEST = 1e290  # So that sums stay finite.
 _NUMBERS = re.compile(rb"\s*+(?:%s(?:\s++|\Z))*+(\S*)" % NUMBER)
 _NEWLINE, _SPACE = ord("\n"), ord(" ")
 
@@ -37,7 +37,7 @@ class Numbers:
             count += len(values[-1])
         self.values, self.marked = np.concatenate(values), np.concatenate(marked)
         if self.values.dtype.kind == "f":
-            huge = np.flatnonzero(np.abs(self.values) > _LARGEST)
+            huge = np.flatnonzero(np.abs(self.values) > LARGEST)
             self.refuse(huge, "a number is too large to compute with.")
 
     def _pieces(self) -> Iterator[tuple[int, bytes]]:

@@ -3,7 +3,9 @@
 import bz2
 import codecs
 import contextlib
+import copy
 import gzip
+import logging
 import lzma
 import os
 import re
@@ -18,6 +20,8 @@ import numpy as np
 from eda_core.arrays import Ints
 from eda_core.errors import InputError
 from eda_core.settings import MAX_VARIABLES
+
+log = logging.getLogger("eda_core.read")
 
 MAX_BYTES = 2**29  # Unpacked.
 MAX_ENTRIES = 100_000_000  # The clauses or edges that a header may claim.
@@ -125,6 +129,29 @@ class Source:
 
     def error(self, line: int, cause: str) -> InputError:
         return error_at(self.path, line, cause)
+
+    def warn(self, line: int, cause: str) -> None:
+        log.warning("%s", self.error(line, cause))
+
+    def line_at(self, place: int) -> int:
+        return self.data.count(b"\n", 0, place)
+
+    def without(self, lines: re.Pattern[bytes]) -> "Source":
+        """With these lines emptied, where they stand below the first."""
+        other, end = copy.copy(self), self.first.end
+        other.data = self.data[:end] + lines.sub(b"\n", self.data[end:])
+        return other
+
+    def comments(self, pattern: re.Pattern[bytes]) -> Iterator[tuple[int, re.Match[bytes]]]:
+        """The comments that start with the pattern, mark and all, and their lines."""
+        # Most files have comments only on top, and a byte is far quicker to find than a pattern.
+        end = self.data.find(b"\n", max(0, *map(self.data.rfind, COMMENT_MARKS)))
+        number = counted = 0
+        for comment in COMMENT.finditer(self.data, 0, end if end >= 0 else len(self.data)):
+            if found := pattern.match(comment[0].strip()):
+                number += self.data.count(b"\n", counted, comment.end())
+                counted = comment.end()
+                yield number, found
 
     def lines(self) -> Iterator[Line]:
         """The lines that are neither empty nor comments. For headers: `Numbers` reads the rest."""

@@ -20,6 +20,7 @@ from tests.problems.slow import every_string
 
 CNF = "p cnf 3 2\n1 -2 0\n2 3 0\n"
 EDGES = "3 2\n1 2 5\n2 3 -1\n"
+GRAPH = "p edge 4 4\ne 1 2\ne 2 3\ne 3 4\ne 4 1\n"
 ORLIB = "2\n2 1\n1 2 5\n2 1\n1 1 4\n"
 
 
@@ -90,6 +91,19 @@ def test_an_empty_line_of_metis_is_a_vertex(read, text):
     assert problem.edges.tolist() == ([[0, 2], [0, 3]] if text.startswith("4 2") else [[0, 1]])
 
 
+def test_bare_triples_say_how_they_are_read_unless_that_is_given(read, caplog):
+    matrix = "1 1 -3\n1 2 -1\n2 1 -1\n"
+    assert read(matrix, "coo").optimum == read(matrix, name="q.coo").optimum == -5
+    assert not caplog.text
+    assert read(matrix).optimum == -5
+    assert re.search("read as coo.*biqmac.*--format", caplog.text)
+
+
+def test_metis_with_three_numbers_on_every_line_is_no_list_of_triples(read):
+    assert read("2 1 11\n1 2 5\n1 1 5\n").balanced
+    assert not read("1 1 1\n1 2 -3\n").balanced
+
+
 @pytest.mark.parametrize(("stated", "optimum", "verdict"), [(-3, -3, "unconf"), (0, -2, "ignored")])
 def test_a_stated_energy_that_its_string_lacks_is_reported(read, caplog, stated, optimum, verdict):
     assert read(f"{stated} 111\n2\n0 1 1\n1 2 1\n").optimum == optimum
@@ -148,6 +162,17 @@ def test_a_layout_with_two_meanings_is_never_guessed(read, text, name):
         (ORLIB, "biqmac", 1, "expected the two counts"),
         ("2\n2 1\n1 2 5\n", None, 2, "says 2 instances"),
         ("p qubo 0 2 1 1\n0 0 1\n", None, 1, "says 1 couplers"),
+        (GRAPH, None, 1, "does not say what is sought"),
+        (GRAPH, "biqmac", 1, "a graph, not a QUBO"),
+        (GRAPH + "e 1 3\n", "maxcut", 6, "says 4 edges, but the file has 5"),
+        (GRAPH + "e 1 3 2\n", "maxcut", 6, "on every line"),
+        (GRAPH + "1 3 2\n", "maxcut", 6, "on every line"),
+        ("p edge 2 1\ne 0 1\n", "maxcut", 2, "numbers them from 1"),
+        ("1 2 5\n2 3 -1\n", None, 1, "bare triples can mean several"),
+        ("3 3 2\n1 1 5\n2 3 -1\n", None, 1, "write counts as `3 2`"),
+        ("3 2 1\n1 2 5\n2 3 -1\n", "maxcut", 1, "write counts as `3 2`"),
+        ("# vartype=SPIN\n0 1 5\n", "ising", 1, "its format is coo"),
+        (EDGES, "coo", 1, "no header"),
         ("3 1\n2\n\n1\n", "bisection", 2, "does not list this vertex"),
         ("2 1\n\n2\n1\n", "bisection", 4, "2 vertices end before"),
         ("3 2\n2\n1\n\n", "bisection", 2, "says 2 edges"),
@@ -204,6 +229,7 @@ def test_a_file_that_is_measured_first_is_then_read_whole(read, monkeypatch):
 SAMPLES = [
     *[(text, None) for text in (CNF, ORLIB, "h 1 0\n2 -1 0\n", "p wcnf 1 1 2\n1 1 0\n")],
     *[(text, None) for text in ("-1 11\n1\n0 1 1\n", "p qubo 0 2 1 1\n0 0 1\n0 1 2\n")],
+    *[(GRAPH, "maxcut"), ("0 0 1\n0 1 2\n", None), ("# offset 2\n" + EDGES, "biqmac")],
     *[(EDGES, format) for format in (None, "maxcut", "biqmac", "ising")],
     *[(text, "bisection") for text in ("2 1 11\n1 2 5\n1 1 5\n", "3 1\n2\n1\n\n")],
 ]

@@ -109,6 +109,40 @@ def test_maxcut(read, graph, stray, random):
 
 
 @examples
+@given(edges, st.booleans(), st.sampled_from(["edge", "edges", "col"]), habits)
+def test_dimacs_graph(read, graph, weighted, word, random):
+    graph = graph if weighted else dict.fromkeys(graph, 1)
+    lines = [["e", *edge[: 2 + weighted]] for edge in listed(graph)]
+    content = saved(random, [["p", word, N, len(graph)], *lines])
+    assert_reads_as(read(content, "maxcut"), cut(graph), minimize=False)
+    assert_reads_as(read(content, "ising"), -quadratic(graph.items(), SPINS), minimize=True)
+    cuts = np.where(abs(SPINS.sum(axis=1)) == 1, cut(graph), math.inf)
+    assert_reads_as(read(content, "bisection"), cuts, minimize=True)
+
+
+@examples
+@given(entries, st.sampled_from([0, 1]), habits)
+def test_bare_triples(read, matrix, base, random):
+    matrix = {(0, 0): 1} | matrix | {(0, N - 1): 2}
+    content = saved(random, listed(matrix, base))
+    for format, off_diagonal in [(None, 1), ("coo", 1), ("qbsolv", 1), ("biqmac", 2)]:
+        values = quadratic(matrix.items(), ROWS, off_diagonal)
+        assert_reads_as(read(content, format), values, minimize=True)
+    graph = {(i, j): w for (i, j), w in matrix.items() if i != j}
+    assert_reads_as(read(saved(random, listed(graph, base)), "maxcut"), cut(graph), minimize=False)
+
+
+@examples
+@given(entries, st.booleans(), habits)
+def test_dimod(read, matrix, spins, random):
+    matrix = matrix | {(N - 1, 1): 2}
+    header = ["# vartype=SPIN" if spins else "# vartype=BINARY"]
+    x = SPINS if spins else ROWS
+    values = sum(w * x[:, i] * (x[:, j] if i != j else 1) for (i, j), w in matrix.items())
+    assert_reads_as(read(saved(random, [header, *listed(matrix, 0)])), values, minimize=True)
+
+
+@examples
 @given(edges, st.booleans(), habits)
 def test_ising(read, graph, with_state, random):
     energies = -quadratic(graph.items(), SPINS)
