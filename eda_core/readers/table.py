@@ -26,7 +26,7 @@ _SAMPLED_ROWS = 200  # The layout is judged by the first so many rows.
 _SAMPLED_BYTES = 2**20
 _CHUNK_CELLS = 2**18
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ufeff\ufffe\uffff]")
-_COMMA_HEADER = re.compile(r'# [^\s,;"]+([,;] ?[^\s,;"]+)+\s*')
+_COMMA_HEADER = re.compile(r'# ?[^\s,;|"]+(, ?[^\s,;|"]+)+\s*')
 
 _Meaning = tuple[float, str]  # Equal for spellings of one value. Numbers sort first.
 
@@ -115,9 +115,13 @@ def _lines(path: object, data: bytes) -> Iterator[str]:
 
 def _rows(path: object, data: bytes, separator: str) -> Iterator[_Row]:
     """The rows that are not empty. Those of a spaced table may be aligned by spaces and tabs."""
-    lines = _lines(path, data)
+    # NumPy's savetxt puts a # before the names, and keeps their commas whatever the separator.
+    lines = (
+        line.replace(",", separator) if _COMMA_HEADER.fullmatch(line) else line
+        for line in _lines(path, data)
+    )
     if separator == " ":
-        lines = map(_spaced, lines)
+        lines = (line.replace("\t", " ").removeprefix("# ").strip() + "\n" for line in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     try:
         for cells in reader:
@@ -125,13 +129,6 @@ def _rows(path: object, data: bytes, separator: str) -> Iterator[_Row]:
                 yield _Row(reader.line_num, cells)
     except csv.Error as error:
         raise error_at(path, reader.line_num, f"{error}. Is a quote left open?") from None
-
-
-def _spaced(line: str) -> str:
-    """NumPy's savetxt puts a # before the names, and keeps the commas that were typed in them."""
-    if _COMMA_HEADER.fullmatch(line):
-        line = re.sub("[,;]", " ", line)
-    return line.replace("\t", " ").removeprefix("# ").strip() + "\n"
 
 
 def _uncommented(name: str) -> str:

@@ -39,7 +39,7 @@ BODY = CLEAN.partition("\n")[2]
         "# Survey\n# " + CLEAN.replace(",", "\t"),
         '# "a","b","c"\n' + BODY,
         "# a, b, c\n" + BODY.replace(",", " "),
-        "# a,b,c\n" + BODY.replace(",", " "),
+        *["# a,b,c\n" + BODY.replace(",", separator) for separator in " \t;"],
         CLEAN.replace("1", "a").replace("0", "A").replace("a,b,c", "# a,b,c"),
         CLEAN.replace("1", "cafe\u0301", 4).replace("1", "caf\xe9").replace("0", "bar"),
         FRAME.astype({"a": bool, "c": float}).to_csv(index=False),
