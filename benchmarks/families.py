@@ -238,3 +238,4 @@ HELD_BACK: dict[str, Family] = {
     "pbo-ruggedness-100": partial(pbo, fid=9, n=100),
     "pbo-linear-1000": partial(pbo, fid=3, n=1000),
 }
+FAMILIES = TUNED | HELD_BACK
