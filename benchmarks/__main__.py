@@ -6,8 +6,9 @@ import sys
 from pathlib import Path
 
 BENCHMARKS = [
-    *("core", "overheads", "generations", "deum", "exact", "local_search", "solver", "readers"),
-    *("search", "quickstart", "studies", "studies_million", "studies_kills", "report", "scaling"),
+    *("core", "overheads", "generations", "deum", "exact", "local_search", "solver", "ordinary"),
+    *("readers", "search", "quickstart", "studies", "studies_million", "studies_kills", "report"),
+    "scaling",
 ]
 NEED_INSTANCES = {"deum", "exact", "local_search", "solver"}
 
