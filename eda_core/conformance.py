@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import math
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -12,7 +13,8 @@ from eda_core.algorithms.base import Algorithm
 from eda_core.algorithms.factorized import UMDA, FactorizedEDA
 from eda_core.algorithms.generational import EDA
 from eda_core.errors import InputError
-from eda_core.loop import Optimizer, optimize
+from eda_core.loop import Optimizer
+from eda_core.one_call import optimize
 from eda_core.problems.additive import ADF
 from eda_core.problems.base import Problem
 from eda_core.problems.blocks import Plateau
@@ -122,6 +124,7 @@ def _check_awkward_fitness(algorithm: Algorithm, population: int) -> None:
         lambda x: x[:3].all(),
         lambda x: np.float32(x.sum()),
         lambda x: -math.inf,
+        lambda x: x.sum() if x[0] else -sys.float_info.max,
     ]
     for problem in problems + [Function(function, n) for function in black_boxes]:
         with contextlib.suppress(InputError):  # It may refuse, but not crash or mislead.

@@ -1,4 +1,4 @@
-"""The errors that bad input raises, and Ctrl-C."""
+"""The errors that bad input and failed calls raise, and Ctrl-C."""
 
 
 class InputError(ValueError):
@@ -7,6 +7,10 @@ class InputError(ValueError):
 
 class Unsuitable(InputError):
     """An algorithm cannot take a problem. A grid skips the pair and lists it."""
+
+
+class CallFailed(RuntimeError):
+    """A call of the function killed its worker, or passed its time limit."""
 
 
 def is_interrupt(error: BaseException | None) -> bool:

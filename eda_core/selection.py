@@ -32,6 +32,8 @@ def tournament(scores: Floats, count: int, random: Random, size: int) -> Ints:
 def proportional(scores: Floats, count: int, random: Random) -> Ints:
     """In proportion to the score or, if any is negative, to its lead over the worst feasible."""
     feasible = scores > -np.inf
+    if np.abs(scores).max(initial=0.0, where=feasible) > 2.0**900:  # The sum would overflow.
+        scores = scores * 2.0**-100
     weights = np.where(feasible, scores - scores.min(initial=0.0, where=feasible), 0.0)
     return _by_weight(weights if weights.any() else feasible.astype(float), count, random)
 

@@ -89,9 +89,15 @@ class Strings:
             return self
         return Strings.trimmed(self.words[:, : -(-size // 64)].copy(), size)
 
+    def tail(self, start: int) -> "Strings":
+        return self.take(np.arange(start, self.size))
+
     def join(self, other: "Strings") -> "Strings":
         words = kernels.strings.join(self.words, self.size, other.words, other.size)
         return Strings(words, self.size + other.size)
+
+    def equals(self, other: "Strings") -> bool:
+        return self.size == other.size and np.array_equal(self.words, other.words)
 
     def transposed(self) -> "Strings":
         """Individuals and variables swapped, which makes a distance one XOR and popcount."""

@@ -1,7 +1,7 @@
 """Faults of the machine that stop a study. What is stored is safe, and the same command resumes."""
 
 # Exit statuses.
-FAILED, BAD_INPUT, INTERRUPTED, BROKEN_PIPE = 1, 2, 130, 141
+FAILED, BAD_INPUT, INTERRUPTED, BROKEN_PIPE, TERMINATED = 1, 2, 130, 141, 143
 
 
 class Stopped(RuntimeError):

@@ -7,19 +7,22 @@ from pathlib import Path
 from typing import Any
 
 import eda_core
+from eda_core.version import ALGORITHM_VERSIONS
 
 _PACKAGES = ("edalab", "numpy", "numba", "scipy", "networkx", "ray", "hydra-core", "mlflow")
 
 
 def release() -> str:
     """What every node of a cluster must agree on."""
-    return f"edalab {version('edalab')} (engine {eda_core.ENGINE_VERSION})"
+    own = "".join(f", {name} {number}" for name, number in ALGORITHM_VERSIONS.items())
+    return f"edalab {version('edalab')} (engine {eda_core.ENGINE_VERSION}{own})"
 
 
 def provenance() -> dict[str, Any]:
     """Versions, and the commit of the repository in which the study was started."""
     return {
         "engine": eda_core.ENGINE_VERSION,
+        "algorithms": ALGORITHM_VERSIONS,
         "python": platform.python_version(),
         "platform": platform.platform(),
         "packages": {name: version(name) for name in _PACKAGES},

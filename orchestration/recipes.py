@@ -56,9 +56,19 @@ class Part:
         return not is_built_in(self.target) or self.settings.get("function") is not None
 
     @cached_property
+    def code_settings(self) -> list[str]:
+        """The settings that name code. A class may use such a name for a plain word."""
+        names = code_setting_names(self.target)
+        return [key for key in names if isinstance(v := self.settings.get(key), str) and ":" in v]
+
+    @cached_property
     def per_trial(self) -> list[str]:
         """The settings that take the trial's index."""
         return [key for key in SEED_SETTINGS if self.settings.get(key) == PER_TRIAL]
+
+
+def code_setting_names(target: str) -> tuple[str, ...]:
+    return ("function", "constraints", "space") if is_built_in(target) else ("function",)
 
 
 def is_built_in(target: str) -> bool:

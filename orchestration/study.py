@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import eda_core
+from eda_core.version import ALGORITHM_VERSIONS
 from orchestration.config.composition import compose_study
 from orchestration.config.plan import Plan, make_plan
 from orchestration.config.studies import StudyLike
@@ -98,6 +99,12 @@ def plan_study(
             f"This study comes from engine {engine}, and this is engine "
             f"{eda_core.ENGINE_VERSION}: its trials will differ. Its provenance names its versions."
         )
+    if engine is not None:
+        theirs = given.provenance.get("algorithms") or {}
+        used = {entry.recipe.algorithm.target.removeprefix("eda_core.") for entry in plan.entries}
+        for name in sorted(used):
+            if (version := theirs.get(name, 1)) != ALGORITHM_VERSIONS.get(name, 1):
+                say(f"This study ran version {version} of {name}: those trials will differ.")
     for origin in plan.sources.origins.values():
         if differing := origin.unlike_the_record():
             say(f"These differ from what the study first ran with: {some(differing)}.")

@@ -4,11 +4,12 @@ import dataclasses
 from abc import abstractmethod
 
 from eda_core import kernels
-from eda_core.algorithms.base import Generation, Run, Steps
+from eda_core.algorithms.base import Run
 from eda_core.algorithms.factorized import Tracking
 from eda_core.inference.potentials import MAX_EXPONENT
 from eda_core.models.base import Model
 from eda_core.settings import Positive
+from eda_core.steps import Generation, Steps
 
 FLAT_GENERATIONS = 10  # After so many in a row with one value, at 1,000 times the β, a run ends.
 

@@ -3,18 +3,16 @@
 import dataclasses
 import math
 
-import numpy as np
-
-from eda_core.algorithms.base import Algorithm, Generation, Run, Steps
-from eda_core.arrays import Floats
+from eda_core.algorithms.base import Algorithm, Run
+from eda_core.archive.best import Archive
+from eda_core.archive.checked import CheckedArchive
 from eda_core.local_search import Method
 from eda_core.problems.additive import ADF
 from eda_core.problems.base import Problem
-from eda_core.solver.populations import feasible_strings
-from eda_core.solver.pyramid import Pyramid
-from eda_core.solver.sampling import Sampling, detect_noise
+from eda_core.solver.examiner import Examiner, confirmation
+from eda_core.solver.portfolio import Portfolio
 from eda_core.solver.structured import Refuted, StructuredSearch
-from eda_core.structure.probing import probe
+from eda_core.steps import Steps
 
 # A search has stalled once it has spent this multiple of what its best string took, and a least
 # amount. An unmet target multiplies the least amount.
@@ -25,7 +23,6 @@ EVALUATIONS_WITH_STRUCTURE, EVALUATIONS_WITHOUT, MOST_EVALUATIONS = 50, 2000, 10
 # The least work on sub-functions, for each variable and each unit of the function's size.
 WORK, MOST_WORK = 1000, 2**31
 SMALL_TREE = 2**27  # A given structure whose junction tree has no more entries needs no search.
-SHORTEST_GENERATION = 100
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -37,10 +34,14 @@ class Auto(Algorithm):
     interruptible = True
     applies_local_search = True
 
+    def archive(self, problem: Problem, goal: float, top: int) -> Archive:
+        return (Archive if isinstance(problem, ADF) else CheckedArchive)(problem, goal, top)
+
     def search(self, run: Run) -> Steps[str]:
         if run.structure:
             return self._solve_additive(run, run.structure)
-        return _in_generations(run, self._solve_black_box(run))
+        portfolio = Portfolio(run)
+        return Examiner(run, portfolio.favourites).watched(self._solve_black_box(run, portfolio))
 
     def _solve_additive(self, run: Run, function: ADF) -> Steps[str]:
         search = self._structured(run, function)
@@ -52,34 +53,49 @@ class Auto(Algorithm):
             yield from search.grow()
         return "proven" if search.solved else "stalled"
 
-    def _solve_black_box(self, run: Run) -> Steps[str]:
-        rows, scores = yield from feasible_strings(run, 1)
-        yield from detect_noise(run, rows[0].astype(np.int64), float(scores[0]))
-        search: Sampling | Pyramid
-        structured = None
-        if run.noisy or type(run.problem).repair is not Problem.repair:
-            search = Sampling(run)
-        else:
-            search = Pyramid(run)
-            # This alone solves easy functions, and probing costs least around a local optimum.
-            yield from search.climb(rows, scores)
-            run.structure = yield from probe(run, rows[0].astype(np.int64))
-        if run.structure:
-            structured = self._structured(run, run.structure)
+    def _solve_black_box(self, run: Run, portfolio: Portfolio) -> Steps[str]:
+        archive = run.archive
+        assert isinstance(archive, CheckedArchive)
+        for known in filter(None, (run.start, run.earlier)):
+            yield from portfolio.take_in(known)
+        is_limited = min(run.max_evaluations, run.deadline) < math.inf
+        structured, resume_at = None, math.inf
+
+        def has_stalled() -> bool:
+            return not is_limited and _evaluations_stalled(run, archive.gained_at)
+
+        def is_refuted() -> bool:
+            probes = portfolio.probes
+            return bool(run.structure and probes and (probes.has_given_up or archive.noisy))
+
+        def has_work() -> bool:
+            return has_stalled() or is_refuted() or run.evaluations >= resume_at
+
         # A found structure proves nothing, so the real function is searched as well.
         while True:
+            yield from portfolio.search(has_work)
+            if portfolio.probes and portfolio.probes.has_news:
+                run.structure = portfolio.probes.structure()
+                structured = self._structured(run, run.structure)
+            elif is_refuted():
+                run.structure = structured = None
+            elif portfolio.is_out_of_strings or has_stalled():
+                was_noisy = archive.noisy
+                yield from confirmation(archive)
+                if was_noisy == archive.noisy:
+                    run.exhausted = portfolio.is_exhausted
+                    return "stalled"
             try:
                 while structured and not structured.solved:
-                    yield from structured.grow()
+                    yield from portfolio.taking_in(structured.grow())
                     if _work_stalled(run, structured):
                         break
             except Refuted:
                 run.structure = None
-            if not run.structure or run.deadline == math.inf:
-                structured = None
-            if run.max_evaluations == run.deadline == math.inf and _evaluations_stalled(run):
-                return "stalled"
-            yield from search.grow()
+            if run.structure and structured and not structured.solved and run.deadline < math.inf:
+                resume_at = run.evaluations + EVALUATIONS_WITH_STRUCTURE * run.problem.n
+            else:
+                structured, resume_at = None, math.inf
 
     def _structured(self, run: Run, function: ADF) -> StructuredSearch:
         usual: Method = "kernighan_lin" if function.balanced else "bitflip"
@@ -97,28 +113,8 @@ def _work_stalled(run: Run, search: StructuredSearch) -> bool:
     return _stalled(run, search.work, search.work_to_best, least)
 
 
-def _evaluations_stalled(run: Run) -> bool:
+def _evaluations_stalled(run: Run, gained_at: int) -> bool:
     # A constant is all that probing sees of a needle in a haystack.
-    found = run.structure and np.ptp(run.structure.terms.values)
+    found = run.structure and not run.archive.constant
     least = run.problem.n * (EVALUATIONS_WITH_STRUCTURE if found else EVALUATIONS_WITHOUT)
-    return _stalled(run, run.evaluations, run.evaluations_to_best, min(least, MOST_EVALUATIONS))
-
-
-def _in_generations(run: Run, steps: Steps[str]) -> Steps[str]:
-    """The same steps, with a generation ended whenever the evaluations have grown by a tenth."""
-    seen: list[Floats] = []
-    due = SHORTEST_GENERATION
-    try:
-        step = next(steps)
-        while True:
-            scores = yield step
-            if not isinstance(step, Generation):
-                seen.append(scores)
-                if run.evaluations < due:
-                    step = steps.send(scores)
-                    continue
-                yield Generation(np.concatenate(seen))
-            seen, due = [], run.evaluations + max(SHORTEST_GENERATION, run.evaluations // 10)
-            step = steps.send(scores)
-    except StopIteration as end:
-        return end.value
+    return _stalled(run, run.evaluations, gained_at, min(least, MOST_EVALUATIONS))

@@ -3,11 +3,12 @@
 import dataclasses
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Generator
-from typing import Any, ClassVar, Literal, NamedTuple, TypeVar
+from collections.abc import Callable
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
+from eda_core.archive.best import Archive
 from eda_core.arrays import Floats, Ints
 from eda_core.errors import Unsuitable
 from eda_core.local_search import improve
@@ -16,28 +17,19 @@ from eda_core.problems.additive import ADF, require_additive
 from eda_core.problems.base import Problem
 from eda_core.random import Random
 from eda_core.settings import check_fields
+from eda_core.steps import Steps
 from eda_core.strings import Strings
-
-
-class Generation(NamedTuple):
-    """Yielded to end a generation, with the scores of its population."""
-
-    scores: Floats
-
-
-T = TypeVar("T")
-# A batch, packed or as plain rows, is answered with its scores.
-Steps = Generator[Strings | np.ndarray | Generation, Floats, T]
 
 
 class Run:
     """The state of one run. Algorithms hold only settings, so one serves any number of runs."""
 
-    def __init__(self, problem: Problem, population: int, seed: int) -> None:
+    def __init__(self, problem: Problem, population: int, seed: int, archive: Archive) -> None:
         self.problem = problem
         self.population = population  # 0 for an algorithm that picks its own sizes.
         self.seed = seed
         self.random = Random(seed)
+        self.archive = archive  # It alone writes what has been found.
 
         # The algorithm writes these.
         self.structure = problem if isinstance(problem, ADF) else None  # Given, or found.
@@ -45,26 +37,50 @@ class Run:
         self.memory: Any = None  # Whatever else it keeps between generations.
         self.notes: dict[str, float] = {}  # They join the current generation's row of history.
         self.partial_evaluations = 0
-        # One noisy value proves nothing, so while this is set the algorithm keeps the best itself.
-        self.noisy = False
         self.proven = False  # Set before yielding a string that is known to be optimal.
+        self.exhausted = False  # Whether it has evaluated every solution.
         self.shared_start = False  # Whether it has taken `first_population`.
 
         # The loop writes these.
+        self.start: Strings | None = None  # The user's own solutions.
+        self.earlier: Strings | None = None  # Those that a journal has from another course.
+        self.workers = 1
         self.generation = 0
-        self.evaluations = 0
-        self.best_score = -math.inf
-        self.best_x: Ints | None = None
-        self.evaluations_to_best = 0
-        self.goal = math.inf  # The score that counts as reaching the target.
         self.max_evaluations = math.inf
         self.max_generations = math.inf
         self.deadline = math.inf  # On the clock of time.monotonic.
+        self.earlier_budget: Callable[[int], float | None] = lambda evaluations: None
+
+    @property
+    def evaluations(self) -> int:
+        return self.archive.evaluations
+
+    @property
+    def best_x(self) -> Ints | None:
+        return self.archive.best_x
+
+    @property
+    def best_score(self) -> float:
+        return self.archive.best_score
+
+    @property
+    def goal(self) -> float:
+        """The score that counts as reaching the target."""
+        return self.archive.goal
+
+    @property
+    def evaluations_left(self) -> float:
+        """To plan with. A journal is replayed under the budget that it was written with."""
+        return (self.earlier_budget(self.evaluations) or self.max_evaluations) - self.evaluations
 
     def first_population(self) -> Strings:
-        """Uniform strings, the same for every algorithm, so that comparisons are paired."""
+        """The user's start, then uniform strings: the same for every algorithm, so that
+        comparisons are paired."""
         self.shared_start = True
-        return Strings.uniform(self.problem.n, self.population, Random(self.seed, "generation 0"))
+        strings = Strings.uniform(
+            self.problem.n, self.population, Random(self.seed, "generation 0")
+        )
+        return self.start.join(strings).head(self.population) if self.start else strings
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -109,6 +125,10 @@ class Algorithm(ABC):
 
     def check_population(self, problem: Problem, population: int) -> None:  # noqa: B027
         """Raise `InputError` if the settings do not fit a population of this size."""
+
+    def archive(self, problem: Problem, goal: float, top: int) -> Archive:
+        """What keeps the best strings of a run."""
+        return Archive(problem, goal, top)
 
     @abstractmethod
     def search(self, run: Run) -> Steps[str]:

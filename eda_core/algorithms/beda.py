@@ -6,10 +6,11 @@ import numpy as np
 
 from eda_core import kernels
 from eda_core.algorithms.annealed import Annealed
-from eda_core.algorithms.base import Run, Steps
+from eda_core.algorithms.base import Run
 from eda_core.inference.tables import score_table
 from eda_core.models.table import TableModel, all_strings, require_full_table
 from eda_core.problems.base import Problem
+from eda_core.steps import Steps
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
@@ -29,7 +30,7 @@ class BEDA(Annealed):
             scores = score_table(run.structure)
             run.partial_evaluations += len(scores) * len(run.structure.terms.origin)
         else:
-            scores = yield all_strings(run.problem.n)
+            scores = run.problem.ranking.magnitudes((yield all_strings(run.problem.n)))
         feasible = scores[scores > -np.inf]
         run.memory = scores if len(feasible) else np.zeros(len(scores))
         return float(np.ptp(feasible)) if len(feasible) else 0.0

@@ -7,7 +7,7 @@ from typing import Annotated, ClassVar, Literal
 import numpy as np
 
 from eda_core import kernels, selection
-from eda_core.algorithms.base import Run, Steps
+from eda_core.algorithms.base import Run
 from eda_core.algorithms.factorized import Margin
 from eda_core.algorithms.generational import EDA
 from eda_core.algorithms.markov import MNEDA
@@ -20,6 +20,7 @@ from eda_core.models.markov import MarkovNetwork, Sampler, Sweeps
 from eda_core.problems.additive import ADF, require_additive
 from eda_core.problems.base import Problem
 from eda_core.settings import Positive, Range, Share
+from eda_core.steps import Steps
 from eda_core.strings import Strings
 from eda_core.structure.bic import require_learnable
 from eda_core.structure.cliques import Cliques, single_variables
@@ -71,7 +72,8 @@ class DEUM(EDA):
         # The mean of uniform strings is the true constant term. With the scale held there, the
         # solution of least norm credits a later gain to the variables that have settled.
         if run.memory is None or not run.memory.unit:
-            run.memory = EnergyScale.of(scores, self.transform, run.problem.sign)
+            sizes = run.problem.ranking.magnitudes(scores)
+            run.memory = EnergyScale.of(sizes, self.transform, run.problem.sign)
         return super().select(run, scores)
 
     def fit(self, run: Run, cliques: Cliques, selected: Strings, scores: Floats) -> FitnessModel:

@@ -6,11 +6,12 @@ from typing import Annotated
 
 import numpy as np
 
-from eda_core.algorithms.base import Algorithm, Run, Steps
+from eda_core.algorithms.base import Algorithm, Run
 from eda_core.algorithms.generational import EDA
 from eda_core.arrays import Floats
 from eda_core.models.factorized import FactorizedModel
 from eda_core.settings import NonNegative, Range
+from eda_core.steps import Steps
 from eda_core.strings import Strings
 from eda_core.structure.network import BayesianNetwork, empty_network
 

@@ -5,7 +5,7 @@ import dataclasses
 import numpy as np
 
 from eda_core.algorithms.annealed import Annealed
-from eda_core.algorithms.base import Run, Steps
+from eda_core.algorithms.base import Run
 from eda_core.algorithms.fda import Factorizing
 from eda_core.inference.approximation import Approximation
 from eda_core.inference.clusters import factorization_graph, require_regions
@@ -16,6 +16,7 @@ from eda_core.models.factorized import FactorizedModel
 from eda_core.problems.additive import ADF
 from eda_core.problems.base import Problem
 from eda_core.settings import Count, Positive
+from eda_core.steps import Steps
 from eda_core.structure.factorization import Factorization
 from eda_core.structure.factorize import Method, factorize
 

@@ -7,12 +7,13 @@ from typing import Annotated, Literal
 import numpy as np
 
 from eda_core import kernels, selection
-from eda_core.algorithms.base import Algorithm, Generation, Run, Steps
+from eda_core.algorithms.base import Algorithm, Run
 from eda_core.arrays import Floats, Ints
 from eda_core.errors import InputError
 from eda_core.models.base import Model
 from eda_core.problems.base import Problem
 from eda_core.settings import Count, Natural, Positive, Range, Share
+from eda_core.steps import Generation, Steps
 from eda_core.strings import Strings
 
 Selection = Literal["truncation", "tournament", "proportional", "boltzmann"]
@@ -55,7 +56,8 @@ class EDA(Algorithm):
         while True:
             yield Generation(scores)
             chosen = self.select(run, scores)
-            model = run.model = self.model(run, strings.take(chosen), scores[chosen])
+            sizes = run.problem.ranking.magnitudes(scores[chosen])
+            model = run.model = self.model(run, strings.take(chosen), sizes)
             if model.gives_one_string():
                 return (yield from self._converge(run, model, strings))
             if elite:
@@ -86,8 +88,10 @@ class EDA(Algorithm):
             case "tournament":
                 return selection.tournament(scores, count, run.random, self.tournament_size)
             case "proportional":
-                return selection.proportional(scores, count, run.random)
+                sizes = run.problem.ranking.magnitudes(scores)
+                return selection.proportional(sizes, count, run.random)
             case "boltzmann":
+                scores = run.problem.ranking.magnitudes(scores)
                 step = self.delta_beta or selection.scheduled_delta_beta(
                     scores, self.delta_beta_scale
                 )

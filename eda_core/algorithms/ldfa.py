@@ -2,11 +2,12 @@
 
 import dataclasses
 
-from eda_core.algorithms.base import Run, Steps
+from eda_core.algorithms.base import Run
 from eda_core.algorithms.fda import FDA
 from eda_core.algorithms.lfda import LFDA
 from eda_core.errors import Unsuitable
 from eda_core.problems.base import Problem
+from eda_core.steps import Steps
 from eda_core.strings import Strings
 from eda_core.structure.network import BayesianNetwork
 from eda_core.structure.probing import probe

@@ -5,12 +5,13 @@ import dataclasses
 import numpy as np
 
 from eda_core import kernels
-from eda_core.algorithms.base import Algorithm, Generation, Run, Steps
+from eda_core.algorithms.base import Algorithm, Run
 from eda_core.algorithms.factorized import Margin
 from eda_core.algorithms.generational import EDA
 from eda_core.arrays import Floats
 from eda_core.models.factorized import FactorizedModel
 from eda_core.settings import Share
+from eda_core.steps import Generation, Steps
 from eda_core.strings import Strings
 
 RESOLUTION = 2.0**-40

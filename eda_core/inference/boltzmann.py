@@ -10,12 +10,13 @@ import numpy as np
 from eda_core import kernels
 from eda_core.arrays import Floats, Ints
 from eda_core.errors import Unsuitable
-from eda_core.inference.exact import collect, require_memory, require_unconstrained
+from eda_core.inference.exact import require_memory, require_unconstrained
 from eda_core.inference.potentials import NOTHING_FEASIBLE, Potentials
 from eda_core.inference.tables import checked_variables, project
 from eda_core.models.factorized import FactorizedModel
 from eda_core.models.table import require_full_table
 from eda_core.problems.base import Problem
+from eda_core.problems.elimination import collect
 from eda_core.random import Random
 from eda_core.settings import MAX_POPULATION_BITS, Natural, Range, checked
 from eda_core.structure.junction import junction_tree

@@ -3,17 +3,12 @@
 import math
 from typing import NamedTuple
 
-import numpy as np
-
-from eda_core import kernels
-from eda_core.arrays import Floats, Ints, Words
+from eda_core.arrays import Ints
 from eda_core.errors import Unsuitable
 from eda_core.problems.additive import ADF, require_additive
 from eda_core.problems.base import Problem
-from eda_core.problems.terms import Terms
+from eda_core.problems.elimination import MAX_BYTES, best_string, working_bytes
 from eda_core.structure.junction import CLIQUE_LIMIT, JunctionTree, TooWide, junction_tree
-
-MAX_BYTES = 2**31
 
 
 class Maximum(NamedTuple):
@@ -65,19 +60,8 @@ def maximize_exactly(problem: Problem, limit: int = CLIQUE_LIMIT) -> Maximum:
     additive = require_unconstrained(problem, "The exact solver")
     tree = junction_tree(additive, limit)
     require_memory(tree, 1 / 8)
-    table_start = tree.table_start(1 << np.maximum(tree.widths - 6, 0))  # 64 choices to a word.
-    choices = np.empty(table_start[-1], np.uint64)
-    collect(tree, additive.score_terms, table_start, choices, np.empty(0))
-    x = kernels.elimination.follow(tree.order, tree.start, tree.separators, table_start, choices)
+    x = best_string(tree, additive.score_terms)
     return Maximum(x, problem(x))
-
-
-def working_bytes(tree: JunctionTree, kept: float) -> float:
-    """The results that wait at one time, and `kept` bytes for each separator's configuration."""
-    sizes = np.ldexp(1.0, tree.widths)
-    used_at = np.where(tree.parent < 0, np.arange(tree.n), tree.parent)
-    waiting = np.cumsum(sizes - np.bincount(used_at + 1, sizes, tree.n + 1)[:-1])
-    return 8 * float(waiting.max()) + kept * tree.entries / 2
 
 
 def require_memory(tree: JunctionTree, kept: float) -> None:
@@ -87,28 +71,3 @@ def require_memory(tree: JunctionTree, kept: float) -> None:
             f"entries). Its tables need {needed / 2**30:,.1f} GiB, and the limit is "
             f"{MAX_BYTES // 2**30} GiB. Use an approximate method."
         )
-
-
-def collect(
-    tree: JunctionTree, terms: Terms, table_start: Ints, choices: Words, conditionals: Floats
-) -> float:
-    """Run `kernels.elimination.collect`. A term enters where the first of its variables goes."""
-    constant = np.diff(terms.start) == 0
-    steps = np.full(len(constant), tree.n - 1)
-    steps[~constant] = np.minimum.reduceat(
-        tree.step_of[terms.variables], terms.start[:-1][~constant]
-    )
-    receivers = np.concatenate([tree.parent, steps])
-    inputs = receivers.argsort(kind="stable")
-    input_start = np.cumsum(np.bincount(receivers + 1, minlength=tree.n + 1))
-    return kernels.elimination.collect(
-        tree.order,
-        tree.start,
-        tree.separators,
-        input_start,
-        inputs,
-        *terms,
-        table_start,
-        choices,
-        conditionals,
-    )

@@ -3,7 +3,7 @@
 import numpy as np
 
 from eda_core.arrays import Floats, Ints, Words
-from eda_core.kernels.jit import kernel
+from eda_core.kernels.jit import inlined, kernel
 from eda_core.kernels.random import next_below
 
 
@@ -34,17 +34,27 @@ def fittest(state: Words, scores: Floats, count: int, threshold: float, toleranc
 @kernel
 def mean_and_deviation(scores: Floats, floor: float) -> tuple[float, float]:
     """Of the scores above the floor, which are the feasible ones; −inf and 0 if there are none."""
+    mean, deviation = _moments(scores, floor, 1.0)
+    if deviation < np.inf:
+        return mean, deviation
+    # A penalty such as the largest double makes the sums overflow.
+    mean, deviation = _moments(scores, floor, 2.0**-600)
+    return mean * 2.0**600, deviation * 2.0**600
+
+
+@inlined
+def _moments(scores: Floats, floor: float, scale: float) -> tuple[float, float]:
     total, feasible = 0.0, 0
     for score in scores:
         if score > floor:
-            total += score
+            total += scale * score
             feasible += 1
     if not feasible:
         return -np.inf, 0.0
     mean, squares = total / feasible, 0.0
     for score in scores:
         if score > floor:
-            squares += (score - mean) * (score - mean)
+            squares += (scale * score - mean) * (scale * score - mean)
     return mean, np.sqrt(squares / feasible)
 
 

@@ -184,4 +184,4 @@ def _scored(rows: ArrayLike, values: ArrayLike, minimize: bool) -> tuple[Strings
     if not strings.size or not strings.n:
         raise InputError(f"A fitness model can make nothing of rows of shape {np.shape(rows)}.")
     problem = Problem(strings.n, minimize=minimize)
-    return strings, problem, problem.checked_scores(values, strings, 0, strings.size)
+    return strings, problem, problem.checked_scores(values, None, strings, 0, strings.size)

@@ -1,6 +1,7 @@
 """Additively decomposed functions (Mühlenbein and Höns, definitions 4 and 5)."""
 
 import functools
+import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
@@ -11,8 +12,17 @@ from eda_core import kernels
 from eda_core.arrays import Floats, Ints
 from eda_core.errors import InputError, Unsuitable
 from eda_core.garbage import collector_paused
-from eda_core.problems.base import Problem
+from eda_core.problems.base import KernelProblem, Problem
+from eda_core.problems.elimination import (
+    MAX_BYTES,
+    Elimination,
+    Triangulation,
+    best_string,
+    triangulate,
+    working_bytes,
+)
 from eda_core.problems.terms import Terms
+from eda_core.spaces import Bits, Space
 from eda_core.strings import Strings
 
 MAX_EDGES = 50_000_000
@@ -21,7 +31,7 @@ CHEAP_SIZE, CHEAP_CLIQUE, CHEAP_ENTRIES = 2**17, 28, 2**29
 T = TypeVar("T")
 
 
-class ADF(Problem):
+class ADF(KernelProblem):
     """A sum of sub-functions, each given as (variables, table).
 
     `terms` holds them as given, shuffled. `score_terms` holds them maximised, with a finite
@@ -39,7 +49,14 @@ class ADF(Problem):
         grid: ArrayLike | None = None,
         shuffle: int | None = None,
     ) -> None:
-        super().__init__(n, minimize=minimize, optimum=optimum, solution=solution, shuffle=shuffle)
+        super().__init__(
+            n,
+            minimize=minimize,
+            optimum=optimum,
+            solution=solution,
+            shuffle=shuffle,
+            space=self._space(n),
+        )
         terms = terms if isinstance(terms, Terms) else Terms.from_tables(terms)
         outside = terms.variables[(terms.variables < 0) | (terms.variables >= self.n)]
         if len(outside):
@@ -51,6 +68,9 @@ class ADF(Problem):
         self.terms = terms
         self.score_terms = terms._replace(values=self._finite_scores())
         self._derived: dict[Any, Any] = {}
+
+    def _space(self, n: int) -> Space:
+        return Bits(n)
 
     def _finite_scores(self) -> Floats:
         scores = self.sign * self.terms.values
@@ -107,20 +127,32 @@ class ADF(Problem):
         return self._derived[key]
 
 
+def triangulation(problem: ADF, limit: int) -> Triangulation | int:
+    """As `triangulate`, for a function's graph."""
+    widest = int(np.diff(problem.terms.start).max(initial=0))
+    if widest > limit:
+        return widest
+    # A step removes fewer edges than its clique's size.
+    if len(problem.edges) >= problem.n * limit:
+        return len(problem.edges) // problem.n + 1
+    return triangulate(problem.n, problem.edges, limit)
+
+
 class SolvedADF(ADF):
-    """An additive function whose optimum, unless stated, is the exact solver's if that is cheap."""
+    """An additive function whose optimum, unless stated, is worked out if that is cheap."""
 
     @functools.cached_property
     def optimum(self) -> float | None:
-        from eda_core.inference.exact import exact_cost, maximize_exactly
-
         if max(self.n, len(self.terms.variables)) > CHEAP_SIZE:
             return None
-        cost = exact_cost(self, CHEAP_CLIQUE)
-        if not cost.fits or cost.entries > CHEAP_ENTRIES:
+        found = self.derived(triangulation, CHEAP_CLIQUE)
+        if isinstance(found, int):
             return None
-        best = maximize_exactly(self, CHEAP_CLIQUE)
-        return best.best_f if best.feasible else None
+        tree = Elimination(*found)
+        if tree.entries > CHEAP_ENTRIES or working_bytes(tree, 1 / 8) > MAX_BYTES:
+            return None
+        best = self(best_string(tree, self.score_terms))
+        return best if math.isfinite(best) else None
 
 
 def require_additive(problem: Problem, who: str) -> ADF:

@@ -12,8 +12,11 @@ from numpy.typing import ArrayLike
 
 from eda_core.arrays import Floats, Ints
 from eda_core.errors import InputError
+from eda_core.problems.values import as_numbers, exact_target
 from eda_core.random import Random, instance_generator
+from eda_core.ranking import Constrained, Ranking
 from eda_core.settings import MAX_VARIABLES, Length, checked
+from eda_core.spaces import Bits, Space
 from eda_core.strings import Strings, as_text
 
 BATCH_ENTRIES = 2**24  # `values` gets at most so many bits at once: 128 MiB as int64.
@@ -45,27 +48,48 @@ class Problem:
 
     tolerance = 0.0  # Scores that differ by no more are equal up to rounding.
     infeasible_score = -math.inf  # A string that scores this or less is infeasible.
-    balanced = False  # True where only strings with as many 0s as 1s count, to within one.
+    noisy: bool | None = None  # Whether a string's value can differ between calls, if known.
+    vectorized = True  # Whether one call takes a whole batch.
+    has_kernel = False  # Whether it defines `scores`, on packed strings, in place of `values`.
 
     def __init__(
         self,
-        n: int,
+        n: int | None = None,
         *,
         minimize: bool = False,
         optimum: float | None = None,
         solution: ArrayLike | None = None,
         shuffle: int | None = None,
+        space: Space | None = None,
+        noisy: bool | None = None,
     ) -> None:
-        self.n: int = checked("n", n, Length)
+        self.space = _checked_space(n, space)
+        self.n: int = self.space.n
         self.minimize: bool = checked("minimize", minimize, bool)
         self.sign = -1.0 if minimize else 1.0
+        if noisy is not None:
+            self.noisy = checked("noisy", noisy, bool)
         if optimum is not None:
+            exact_target("optimum", optimum)
             self.optimum = checked("optimum", optimum, float)
-        # Flipping some variables would change which strings are balanced.
-        self.shuffle = None if shuffle is None else Shuffle(self.n, shuffle, not self.balanced)
+        # Flipping some variables would change the number of ones.
+        self.shuffle = None if shuffle is None else Shuffle(self.n, shuffle, self.space.free)
         self.solution = None if solution is None else np.asarray(solution, np.int64)
         if self.shuffle and self.solution is not None:
             self.solution = self.shuffle.apply(self.solution)
+
+    @functools.cached_property
+    def ranking(self) -> Ranking:
+        return Ranking(self.sign, self.tolerance, self.infeasible_score)
+
+    def constrain(self) -> None:
+        """From now on `values_and_violations` gives the degree to which a string is infeasible."""
+        self.ranking = Constrained(self.sign)
+        self.infeasible_score = self.ranking.floor
+
+    @property
+    def balanced(self) -> bool:
+        return not self.space.free
 
     @functools.cached_property
     def optimum(self) -> float | None:
@@ -76,6 +100,9 @@ class Problem:
         """One value for each row of 0 and 1. The rows come with the shuffle undone."""
         raise InputError(f"{type(self).__name__} must define values(self, rows).")
 
+    def values_and_violations(self, rows: Ints) -> tuple[ArrayLike, Floats | None]:
+        return self.values(rows), None
+
     def arguments(self, strings: Strings, start: int, stop: int) -> Any:
         """A run of strings, as the rows that `values` takes."""
         return strings.rows(start, stop)
@@ -85,22 +112,21 @@ class Problem:
         step = max(1, BATCH_ENTRIES // self.n)
         scores = np.empty(strings.size)
         for start in range(0, strings.size, step):
-            values = self.values(self.arguments(plain, start, start + step))
+            values, violations = self.values_and_violations(
+                self.arguments(plain, start, start + step)
+            )
             count = min(step, strings.size - start)
-            scores[start : start + count] = self.checked_scores(values, plain, start, count)
+            scores[start : start + count] = self.checked_scores(
+                values, violations, plain, start, count
+            )
         return scores
 
-    def scores_until(self, strings: Strings, goal: float, deadline: float) -> Floats:
-        """As `scores`, but free to end early, once a score reaches the goal or time is up."""
-        return self.scores(strings)
-
     def repair(self, strings: Strings, random: Random) -> Strings:
-        """A problem with a constraint makes sampled strings meet it here."""
-        return strings
+        """Sampled strings are made to meet the problem's constraint here."""
+        return self.space.repair(strings, random)
 
     def value_of(self, score: float) -> float:
-        """A score in the problem's own terms; the worst infinity if it is infeasible."""
-        return self.sign * (score if score > self.infeasible_score else -math.inf) + 0.0
+        return self.ranking.value_of(score)
 
     def __call__(self, x: ArrayLike) -> Any:
         """The value of one string, or an array of the values of several."""
@@ -116,36 +142,58 @@ class Problem:
     def unshuffled(self, strings: Strings) -> Strings:
         return self.shuffle.undo(strings) if self.shuffle else strings
 
-    def checked_scores(self, values: Any, strings: Strings, start: int, count: int) -> Floats:
+    def checked_scores(
+        self, values: Any, violations: Floats | None, strings: Strings, start: int, count: int
+    ) -> Floats:
         """The scores of a user's values for `count` strings from `start` on."""
-        try:
-            array = np.asarray(values)
-        except ValueError:  # Rows of different lengths.
-            array = np.fromiter(values, object)
-        if array.shape != (count,):
-            raise InputError(
-                f"Expected {count} values, one for each string, but got {reprlib.repr(values)} "
-                f"with shape {array.shape}. The first string was {as_text(strings.row(start))}."
-            )
-        if array.dtype.kind not in "biuf":
-            for index, value in enumerate(values):
-                if np.ndim(value) or isinstance(value, str) or not _is_real(value):
-                    raise self.bad_value(value, strings.row(start + index))
-        scores = self.sign * array.astype(np.float64)
-        if count and not scores.max() < np.inf:
-            index = int(np.argmin(scores < np.inf))
-            raise self.bad_value(float(array[index]), strings.row(start + index))
-        return scores
+        numbers = as_numbers(values, count, self.sign)
+        if numbers is None:
+            raise self.bad_shape(values, count, strings.row(start))
+        valid = self.are_valid(numbers, violations)
+        if not valid.all():
+            index = int(valid.argmin())
+            given = np.asarray(values, object).reshape(count)[index]
+            violation = 0.0 if violations is None else violations[index]
+            raise self.bad_value(given, strings.row(start + index), violation)
+        return self.ranking.scores(numbers, violations)
 
-    def bad_value(self, value: object, x: Ints) -> InputError:
+    def are_valid(self, numbers: Floats, violations: Floats | None) -> Any:
+        valid = numbers > -np.inf if self.minimize else numbers < np.inf
+        return valid if violations is None else valid & (violations >= 0)
+
+    def bad_shape(self, values: Any, count: int, first: Ints) -> InputError:
+        return InputError(
+            f"Expected {count} values, one for each string, but got {reprlib.repr(values)} with "
+            f"shape {np.asarray(values, object).shape}. The first string was {as_text(first)}."
+        )
+
+    def bad_value(self, value: object, x: Ints, violation: float = 0.0) -> InputError:
+        if math.isnan(violation):
+            return InputError(f"A constraint of the string {as_text(x)} is nan.")
+        value = value.item() if isinstance(value, np.generic) else value
         return InputError(
             f"The value of the string {as_text(x)} is {reprlib.repr(value)}. It must be one "
             f"finite number, or {-self.sign * math.inf} for an infeasible string."
         )
 
 
-def _is_real(value: object) -> bool:
-    return hasattr(value, "__float__") and not np.iscomplexobj(value)  # type: ignore[arg-type]
+class KernelProblem(Problem):
+    """A problem whose `scores` is compiled code on packed strings."""
+
+    noisy = False
+    has_kernel = True
+
+
+def _checked_space(n: int | None, space: Space | None) -> Space:
+    if space is None:
+        if n is None:
+            raise InputError("Give n, the number of bits, or a space.")
+        return Bits(n)
+    if not isinstance(space, Space):
+        raise InputError(f"space must be one of eda.spaces, such as Subsets(9, 3), not {space!r}.")
+    if n not in (None, space.n):
+        raise InputError(f"n is {n}, but the space is {space}. Leave n out.")
+    return space
 
 
 def require_fit(problem: str, n: int, shape: str, size: Callable[[int], int]) -> int:

@@ -8,13 +8,13 @@ import numpy as np
 from eda_core import kernels
 from eda_core.arrays import Floats
 from eda_core.errors import InputError
-from eda_core.problems.base import Problem, require_fit
+from eda_core.problems.base import KernelProblem, require_fit
 from eda_core.random import instance_generator
 from eda_core.settings import Length, Natural, Positive, checked
 from eda_core.strings import Strings
 
 
-class LeadingOnes(Problem):
+class LeadingOnes(KernelProblem):
     """The length of the run of ones at the start."""
 
     def __init__(self, n: int, shuffle: int | None = None) -> None:
@@ -25,7 +25,7 @@ class LeadingOnes(Problem):
         return kernels.black_boxes.leading_ones(self.unshuffled(strings).words, strings.size)
 
 
-class SixPeaks(Problem):
+class SixPeaks(KernelProblem):
     """The longest run at an end, plus n if the ends hold opposite runs above t (default 0.3 n)."""
 
     def __init__(self, n: int, t: int | None = None, shuffle: int | None = None) -> None:
@@ -40,7 +40,7 @@ class SixPeaks(Problem):
         return kernels.black_boxes.six_peaks(self.unshuffled(strings).words, strings.size, self.t)
 
 
-class HIFF(Problem):
+class HIFF(KernelProblem):
     """The sizes of all aligned blocks of 1, 2, 4, … n equal bits, summed."""
 
     def __init__(self, n: int, shuffle: int | None = None) -> None:
@@ -51,7 +51,7 @@ class HIFF(Problem):
         return kernels.black_boxes.hiff(self.unshuffled(strings).words, strings.size)
 
 
-class EqualProducts(Problem):
+class EqualProducts(KernelProblem):
     """The gap between the products of two parts of n random numbers in (0, high], minimised."""
 
     def __init__(

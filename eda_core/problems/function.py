@@ -1,77 +1,71 @@
 """A user's own function as a problem."""
 
 import math
-import time
-from array import array
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from eda_core.arrays import Floats, Ints
 from eda_core.errors import InputError
 from eda_core.problems.base import Problem
+from eda_core.problems.values import as_violations
 from eda_core.settings import checked
-from eda_core.strings import Strings
+from eda_core.spaces import Space
 
-CACHED_ENTRIES = 2**15  # Rows are unpacked in runs that stay in the CPU's cache.
 # For some sizes and instances, `ioh` states an optimum of these that other strings beat.
 IOH_UNDERSTATED = ("MIS", "ConcatenatedTrap")
 
 
-class Interrupted(KeyboardInterrupt):
-    """Ctrl-C within a batch, with the scores that were known by then."""
-
-    def __init__(self, scores: Floats) -> None:
-        super().__init__()
-        self.scores = scores
-
-
 class Function(Problem):
-    """A Python function of one array of 0 and 1 or, if vectorized, of a batch of them."""
+    """A Python function of one array of 0 and 1 or, if `vectorized`, of a batch of them.
+
+    Give `n`, the number of bits, or a `space` such as `spaces.Subsets(100, 10)`. `optimum` is the
+    default target. `noisy` says whether a string's value can differ between calls; by default the
+    solver finds out. A string is feasible where each entry of `constraints(x)` is at most 0.
+
+    >>> Function(lambda x: x @ range(5), n=5, constraints=lambda x: x.sum() - 2)([0, 0, 0, 1, 1])
+    7.0
+    """
 
     def __init__(
         self,
         function: Callable[[Any], Any],
-        n: int,
+        n: int | None = None,
         vectorized: bool = False,
         minimize: bool = False,
         optimum: float | None = None,
         shuffle: int | None = None,
+        *,
+        space: Space | None = None,
+        noisy: bool | None = None,
+        constraints: Callable[[Any], Any] | None = None,
     ) -> None:
         if not callable(function):
             raise InputError(f"function must be something to call, not {function!r}.")
-        super().__init__(n, minimize=minimize, optimum=optimum, shuffle=shuffle)
-        self.function = function
+        super().__init__(
+            n, minimize=minimize, optimum=optimum, shuffle=shuffle, space=space, noisy=noisy
+        )
+        self.function, self.constraints = function, constraints
         self.vectorized: bool = checked("vectorized", vectorized, bool)
+        if constraints is not None:
+            if not callable(constraints):
+                raise InputError(
+                    f"constraints must be one function, which may give a list, not {constraints!r}."
+                )
+            self.constrain()
 
     def values(self, rows: Ints) -> ArrayLike:
         return self.function(rows) if self.vectorized else [self.function(row) for row in rows]
 
-    def scores_until(self, strings: Strings, goal: float, deadline: float) -> Floats:
-        if self.vectorized:
-            return self.scores(strings)
-        plain = self.unshuffled(strings)
-        function, sign, timed = self.function, self.sign, deadline < math.inf
-        values = array("d")
-        step = max(1, CACHED_ENTRIES // self.n)
-        try:
-            for start in range(0, plain.size, step):
-                for row in self.arguments(plain, start, start + step):
-                    value = function(row)
-                    try:
-                        values.append(value)
-                    except (TypeError, OverflowError):
-                        raise self.bad_value(value, plain.row(len(values))) from None
-                    score = sign * values[-1]
-                    if not score < goal or (timed and time.monotonic() >= deadline):
-                        if not score < math.inf:
-                            raise self.bad_value(values[-1], plain.row(len(values) - 1))
-                        return sign * np.frombuffer(values)
-        except KeyboardInterrupt:
-            raise Interrupted(sign * np.array(values)) from None
-        return sign * np.frombuffer(values)
+    def values_and_violations(self, rows: Ints) -> tuple[ArrayLike, Floats | None]:
+        if self.constraints is None:
+            return self.values(rows), None
+        # The function may change the array that it gets.
+        values, g = self.values(rows.copy()), self.constraints
+        return values, as_violations(
+            g(rows) if self.vectorized else [g(x) for x in rows], len(rows)
+        )
 
 
 class IohFunction(Function):
@@ -81,6 +75,8 @@ class IohFunction(Function):
         self.meta_data = facts = problem.meta_data
         minimize = facts.optimization_type.name == "MIN"
         super().__init__(lambda x: problem(x.tolist()), facts.n_variables, False, minimize, optimum)
+        # Those that ioh ships are free of noise. One that wraps a user's function may not be.
+        self.noisy = None if "Wrapped" in type(problem).__name__ else False
 
 
 def as_problem(problem: Any) -> Problem:

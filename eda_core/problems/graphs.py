@@ -13,8 +13,9 @@ from eda_core.problems.additive import ADF, SolvedADF
 from eda_core.problems.base import require_size, square_grid
 from eda_core.problems.draws import random_graph, signs
 from eda_core.problems.terms import Terms
-from eda_core.random import Random, instance_generator
+from eda_core.random import instance_generator
 from eda_core.settings import Length, Positive, Share, checked
+from eda_core.spaces import Halves, Space
 from eda_core.strings import Strings
 
 Weights = Literal["unit", "signed"]
@@ -84,18 +85,15 @@ class QUBOInstance(SolvedADF):
 class BisectionInstance(ADF):
     """The weight of the edges between two equal sides, minimised. For odd n they differ by one."""
 
-    balanced = True
-
     def __init__(self, n: int, pairs: Ints, weights: ArrayLike, shuffle: int | None = None) -> None:
         super().__init__(n, edge_terms(pairs, weights, CUT), minimize=True, shuffle=shuffle)
 
     def scores(self, strings: Strings) -> Floats:
-        ones = kernels.balance.ones(strings.words, strings.size)
+        ones = kernels.subsets.ones(strings.words, strings.size)
         return np.where(np.abs(2 * ones - self.n) <= 1, super().scores(strings), -math.inf)
 
-    def repair(self, strings: Strings, random: Random) -> Strings:
-        words = kernels.balance.balanced(random.state, strings.words, strings.size)
-        return Strings(words, strings.size)
+    def _space(self, n: int) -> Space:
+        return Halves(n)
 
     @functools.cached_property
     def optimum(self) -> float | None:

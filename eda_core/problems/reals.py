@@ -80,6 +80,9 @@ def _checked_bounds(bounds: Any) -> Floats:
 class _Benchmark(RealFunction):
     """A compiled function on [−reach, reach]^reals, minimised."""
 
+    noisy = False
+    has_kernel = True
+
     def __init__(
         self, function: str, reals: int, reach: float, n: int, code: Code, shuffle: int | None
     ) -> None:

@@ -3,11 +3,12 @@
 import numpy as np
 
 from eda_core import selection
-from eda_core.algorithms.base import Run, Steps
+from eda_core.algorithms.base import Run
 from eda_core.algorithms.factorized import UMDA
 from eda_core.algorithms.lfda import LFDA
 from eda_core.arrays import Bytes, Floats
 from eda_core.models.factorized import FactorizedModel
+from eda_core.steps import Asking
 from eda_core.strings import Strings
 
 MOST_LINKED = 2000  # Learning a network is quadratic: more variables are taken as independent.
@@ -18,7 +19,7 @@ def largest_population(run: Run) -> int:
     return max(4, MOST_BITS // run.problem.n)
 
 
-def feasible_strings(run: Run, count: int) -> Steps[tuple[Bytes, Floats]]:
+def feasible_strings(run: Run, count: int) -> Asking[tuple[Bytes, Floats]]:
     """Uniform strings with their scores. An infeasible one moves halfway to the best, repeatedly.
 
     Until a feasible string is known, it moves towards all zeros or all ones.

@@ -7,9 +7,10 @@ of variables from that level's strings, and if it gains by that, a copy joins th
 import numpy as np
 
 from eda_core import kernels
-from eda_core.algorithms.base import Run, Steps
+from eda_core.algorithms.base import Run
 from eda_core.arrays import Bytes, Floats, Words
 from eda_core.solver.populations import feasible_strings, largest_population
+from eda_core.steps import Lane
 from eda_core.strings import Strings
 from eda_core.structure.linkage_tree import Groups, linkage_tree
 
@@ -17,25 +18,22 @@ REMEMBERED = 2**18  # Scores kept by the hash of their string, so that few are a
 
 
 class Pyramid:
-    def __init__(self, run: Run) -> None:
-        self.run = run
+    def __init__(self, run: Run, lanes: int) -> None:
+        self.run, self.lanes = run, lanes
         self.levels: list[Bytes] = []
         self.members: set[int] = set()  # The hashes of all levels' strings.
         self.rounds = 0
         self.codes = run.random.words(run.problem.n)  # A hash is the XOR of those of the ones.
         self.memory = (self.codes, np.zeros(REMEMBERED, np.uint64), np.zeros(REMEMBERED))
 
-    def climb(self, rows: Bytes, scores: Floats) -> Steps[None]:
-        """Flip single bits, in place, until no flip gains."""
-        before = None
-        while before is None or (scores > before).any():
-            before = scores.copy()
-            yield from self._flip_each(rows, scores)
-
-    def grow(self) -> Steps[None]:
+    def lane(self) -> Lane:
         """Send new strings up the pyramid, more of them each time."""
-        self.rounds += 1
-        count = min(4 + 2 * self.rounds, largest_population(self.run))
+        while True:
+            self.rounds += 1
+            count = min(4 + 2 * self.rounds // self.lanes, largest_population(self.run))
+            yield from self._send_up(max(1, count // self.lanes))
+
+    def _send_up(self, count: int) -> Lane:
         rows, scores = yield from feasible_strings(self.run, count)
         # One pass only: local optima would be too much alike to show the linkage.
         yield from self._flip_each(rows, scores)
@@ -48,11 +46,11 @@ class Pyramid:
             level += 1
             self._join(level, rows[scores > before])
 
-    def _flip_each(self, rows: Bytes, scores: Floats) -> Steps[None]:
+    def _flip_each(self, rows: Bytes, scores: Floats) -> Lane:
         singles = Groups.singles(self.run.random.permutation(self.run.problem.n))
         return self._mix(rows, scores, singles, rows[:0])
 
-    def _mix(self, rows: Bytes, scores: Floats, groups: Groups, donors: Bytes) -> Steps[None]:
+    def _mix(self, rows: Bytes, scores: Floats, groups: Groups, donors: Bytes) -> Lane:
         """Try each group on each string, in place: see `kernels.mixing.step`."""
         random, step = self.run.random, kernels.mixing.step
         progress = np.zeros((len(rows), 3), np.int64)

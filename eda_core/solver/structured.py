@@ -7,13 +7,14 @@ import time
 import numpy as np
 
 from eda_core import selection
-from eda_core.algorithms.base import Generation, Run, Steps
+from eda_core.algorithms.base import Run
 from eda_core.arrays import Floats, Ints
 from eda_core.inference.exact import exact_cost, maximize_exactly
 from eda_core.local_search import Method, improve
 from eda_core.problems.additive import ADF
 from eda_core.solver.populations import largest_population, model_of_better_half
 from eda_core.solver.walks import Annealer, Walk, Weigher
+from eda_core.steps import Generation, Steps
 from eda_core.strings import Strings
 
 LARGEST_CLIQUE = 28

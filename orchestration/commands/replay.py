@@ -11,6 +11,7 @@ import scipy.linalg  # noqa: F401  Loaded now, so that the limit on threads reac
 from threadpoolctl import threadpool_limits
 
 from eda_core import InputError
+from eda_core.version import ALGORITHM_VERSIONS
 from orchestration.analysis.arcs import described_networks
 from orchestration.execution.hosted import TrialHost
 from orchestration.execution.trial import run_trial
@@ -66,6 +67,9 @@ def run(args: Namespace) -> int:
         return 1
     if differences := _differences(stored, again):
         print(f"{args.trial} differs from the stored trial in {', '.join(differences)}: {outcome}.")
+        name = cell.recipe.algorithm.target.removeprefix("eda_core.")
+        if version := ALGORITHM_VERSIONS.get(name):
+            say(f"This is version {version} of {name}. A trial of an earlier version cannot match.")
         return 1
     print(f"{args.trial} matches the stored trial: {outcome}.")
     return 0

@@ -16,6 +16,7 @@ from orchestration.messages import say
 from orchestration.store import Store
 from orchestration.tracking import Mirror
 from orchestration.tracking.address import Address, runs_page, without_passwords
+from orchestration.tracking.live import live_experiment
 
 HOST, USUAL_PORT = "127.0.0.1", 5000
 
@@ -27,17 +28,22 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     address = Address(eda_home())
+    experiment = live_experiment(address, args.name)
     with Store() as store:
-        if not store.studies():
-            raise InputError(f"There are no studies in {store.home}. Run one with `eda run`.")
-        study = store.study(args.name or store.studies()[-1]).numbered
+        study = None
+        if not experiment or (store.studies() and args.name in (None, *store.studies())):
+            if not store.studies():
+                raise InputError(f"There are no studies in {store.home}. Run one with `eda run`.")
+            study = store.study(args.name or store.studies()[-1]).numbered
     port = None if address.is_server else _free_port(args.port)
-    # An interrupted study, or one run against another MLflow, is caught up first.
-    mirror = Mirror(address.home, study)
-    mirror.finish()
-    if mirror.experiment_id is None:
+    if study:
+        # An interrupted study, or one run against another MLflow, is caught up first.
+        mirror = Mirror(address.home, study)
+        mirror.finish()
+        experiment = mirror.experiment_id
+    if experiment is None:
         return 1
-    page = runs_page(mirror.experiment_id)
+    page = runs_page(experiment)
     if port is None:
         print(without_passwords(f"{address.uri.rstrip('/')}/{page}"))
         return 0

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import eda_core as eda
 from eda_core.problems.function import as_problem
+from eda_core.version import ALGORITHM_VERSIONS, raised_versions
 from orchestration.config.axes import Plain
 from orchestration.recipes import Part
 from orchestration.usercode.workspace import Workspace, is_ready
@@ -24,10 +25,12 @@ class Signature(NamedTuple):
     neutral: dict[str, Any]  # settings that were added later, with the values that change nothing
     needs_population: bool
     summary: str
+    versions: dict[str, int]  # those of the shipped algorithms that its results rest on, if raised
 
 
 class ProblemFacts(NamedTuple):
     n: int
+    space: dict[str, Any]
     minimize: bool
     kind: str  # the name of its class
     ioh: dict[str, Any] | None
@@ -54,7 +57,14 @@ def signature_of(workspace: Workspace, group: str, part: Part) -> Signature:
         {name: value for name, value in neutral.items() if isinstance(value, Plain)},
         bool(getattr(maker, "needs_population", True)),
         (inspect.getdoc(maker) or "").partition("\n")[0],
+        _versions(maker) if group == "algorithm" else {},
     )
+
+
+def _versions(maker: Any) -> dict[str, int]:
+    kind = maker if isinstance(maker, type) else type(maker)
+    # A function may return any algorithm.
+    return raised_versions(kind) if issubclass(kind, eda.Algorithm) else ALGORITHM_VERSIONS
 
 
 def parameters_of(maker: Any, name: str) -> dict[str, tuple[Any, frozenset[str]]]:
@@ -89,7 +99,9 @@ def build_problem(workspace: Workspace, part: Part) -> ProblemFacts:
     ioh = None
     if facts is not None and hasattr(facts, "problem_id"):
         ioh = {"id": facts.problem_id, "name": facts.name, "instance": facts.instance}
-    return ProblemFacts(problem.n, problem.minimize, type(problem).__name__, ioh)
+    return ProblemFacts(
+        problem.n, problem.space.description, problem.minimize, type(problem).__name__, ioh
+    )
 
 
 def build_algorithm(workspace: Workspace, part: Part) -> None:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from orchestration.config.axes import Block, Plain
 from orchestration.config.catalog import Catalog, Choice, Setting
-from orchestration.recipes import FORMULA, Part, identify
+from orchestration.recipes import FORMULA, Part, code_setting_names, identify
 from orchestration.usercode.fingerprints import fingerprint
 from orchestration.usercode.references import is_dotted, is_reference
 from orchestration.usercode.sources import Code
@@ -67,17 +67,17 @@ def _part(
     facts["_target_"] = code.identity if code else choice.target
     files = dict(code.files) if code else {}
     listed: list[str] = []
-    function = settings.get("function")
-    # A class of the user's may have a setting of this name that is no code.
-    is_code = is_reference(function) or (is_dotted(function) and ":" in str(function))
-    if function is not None and (is_code or not code):
-        own = catalog.code(function, axes[f"{group}.function"].folders, code)
-        has_colon = ":" in own.reference
-        settings["function"] = (
-            own.reference if has_colon else ":".join(own.reference.rsplit(".", 1))
-        )
-        facts["function"], code = own.identity, code or own
-        files |= own.files
+    facts["_versions_"] = choice.signature.versions or None
+    for key in code_setting_names(choice.target):
+        named = settings.get(key)
+        # A class of the user's may have a setting of this name that is no code.
+        is_code = is_reference(named) or (is_dotted(named) and ":" in str(named))
+        if named is not None and (is_code or not choice.code):
+            own = catalog.code(named, axes[f"{group}.{key}"].folders, code)
+            has_colon = ":" in own.reference
+            settings[key] = own.reference if has_colon else ":".join(own.reference.rsplit(".", 1))
+            facts[key], code = own.identity, code or own
+            files |= own.files
     if code:
         # Also tells these cells from those of format 1, which know nothing of what their code used.
         copies, listed = catalog.data(data, axes[f"{group}.files"].folders, code)

@@ -18,7 +18,7 @@ from orchestration.config.parts import Planned, plan_part, resolved, unresolved_
 from orchestration.messages import spell
 from orchestration.recipes import FORMULA, Part, Project, Recipe, identify, is_built_in
 from orchestration.search import SearchSettings
-from orchestration.store.records import CellFacts, bits
+from orchestration.store.records import CellFacts
 from orchestration.store.writer import Entry
 from orchestration.usercode.protocol import CodeError
 from orchestration.usercode.references import explain
@@ -242,7 +242,7 @@ class _Expansion:
         verdict: checks.Accepted,
     ) -> Entry:
         recipe = recipe_of(point.start.population, point.start.stop, point.labels["study_seed"])
-        facts = CellFacts(bits(problem.n), [problem.minimize], verdict.default_limit, problem.ioh)
+        facts = CellFacts(problem.space, [problem.minimize], verdict.default_limit, problem.ioh)
         search = None
         if point.search and verdict.sizes:
             search = identify(recipe.hash, asdict(point.search))

@@ -15,7 +15,6 @@ from orchestration.store.records import (
     Trial,
     pack_columns,
     pack_networks,
-    pack_solution,
     stop_kind,
 )
 from orchestration.usercode.workspace import Workspace
@@ -40,6 +39,7 @@ def run_trial(workspace: Workspace, recipe: Recipe, index: int, node: str) -> tu
         problem=problem,
         population=recipe.population,
         seed=seed,
+        top=0,
         **recipe.stop,
     )
     result = optimizer.run()
@@ -65,7 +65,7 @@ def run_trial(workspace: Workspace, recipe: Recipe, index: int, node: str) -> tu
         str(result.stop),
         time.perf_counter() - started,
         node,
-        pack_solution(result.best_x),
+        optimizer.problem.space.encode(result.best_x),
         pack_columns(tuple(columns), list(columns.values())),
         networks,
         None if result.target is None else float(result.target),

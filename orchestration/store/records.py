@@ -113,10 +113,6 @@ def bits(n: int) -> dict[str, Any]:
     return {"kind": "bits", "n": n}
 
 
-def pack_solution(x: np.ndarray) -> bytes:
-    return np.packbits(x).tobytes()
-
-
 def solution_text(packed_x: bytes, space: Mapping[str, Any]) -> str:
     return format(int.from_bytes(packed_x), f"0{8 * len(packed_x)}b")[: space["n"]]
 

@@ -97,6 +97,27 @@ class Experiment:
         self.client.log_batch(run.info.run_id, tags=_tags({**tags, STATE: state}))
         self.runs[key] = self.client.get_run(run.info.run_id)
 
+    def begin_live_run(self, settings: Mapping[str, Any]) -> str:
+        """A run that is no part of a study."""
+        run_id = self.client.create_run(self.id, tags={CURRENT: "true"}).info.run_id
+        params = [Param(_key(k), str(value)[:LONGEST_VALUE]) for k, value in settings.items()]
+        self.client.log_batch(run_id, params=params)
+        if f"mlflow.sharedViewState.{SAVED_VIEW}" not in self.tags:
+            self.save_view(["best_f", "evaluations", "seconds"])
+        return run_id
+
+    def extend(self, run_id: str, points: Sequence[tuple[float, int, dict[str, float]]]) -> None:
+        """Each point is a time, a step and the metrics there."""
+        metrics = [
+            Metric(name, value, int(moment * 1000), step)
+            for moment, step, values in points
+            for name, value in values.items()
+        ]
+        self.client.log_batch(run_id, metrics)
+
+    def end_live_run(self, run_id: str, status: str) -> None:
+        self.client.set_terminated(run_id, status)
+
     def outdated_labels(self, names: Mapping[str, str]) -> Sequence[tuple[str, dict[str, str]]]:
         """Tags to change, given the name of each run that the study's definition has now."""
         changes = []

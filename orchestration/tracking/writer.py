@@ -99,11 +99,11 @@ class Writer:
             except Exception as error:  # MLflow, SQLAlchemy and each driver raise their own
                 self.experiment = None
                 if last:
-                    self.tell_behind(_cause(error))
+                    self.tell_behind(innermost_cause(error))
                     return 1
                 if not failing:
                     self.tell(
-                        f"Cannot write to MLflow at {self.address.uri}: {_cause(error)}. "
+                        f"Cannot write to MLflow at {self.address.uri}: {innermost_cause(error)}. "
                         "Trials go on, and MLflow is caught up when it answers."
                     )
                 failing = True
@@ -159,7 +159,7 @@ class Writer:
                 content = view.content(item)
             except Exception as error:  # It must not cost the others.
                 self.unreadable.add(item.key)
-                self.tell(f"MLflow lacks the run '{item.name}': {_cause(error)}.")
+                self.tell(f"MLflow lacks the run '{item.name}': {innermost_cause(error)}.")
                 continue
             with self.talking():
                 experiment.write(item.key, item.name, item.state, content)
@@ -182,7 +182,7 @@ class Writer:
         self.patience = min(self.patience + SECONDS_PER_RUN, GRACE_SECONDS)
 
 
-def _cause(error: BaseException) -> str:
+def innermost_cause(error: BaseException) -> str:
     """The innermost error, which says "Connection refused" where the outer ones fill a page."""
     while inner := error.__cause__ or error.__context__:
         error = inner

@@ -58,6 +58,29 @@ def load_object(reference: str) -> Any:
     return attribute(import_file(str(path)), name)
 
 
+class Referenced:
+    """The function `my.py:f`. Another process imports the file anew, so nothing need be pickled."""
+
+    root = ""  # On a node with a copy of the user's files, where that lies.
+
+    def __init__(self, reference: str) -> None:
+        self._function = load_object(reference)
+        if not callable(self._function):
+            raise InputError(f"{reference} must be a function, not {self._function!r:.80}.")
+        file, name = split_reference(reference)
+        self._reference = f"{Path(file).expanduser().resolve()}:{name}"
+
+    def __call__(self, x: Any) -> Any:
+        return self._function(x)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _load_from_root, (self._reference,)
+
+
+def _load_from_root(reference: str) -> Any:
+    return load_object(Referenced.root + reference)
+
+
 class SourceLoader(SourceFileLoader):
     """Reads the source itself: cached bytecode misses an edit made within the same second."""
 
@@ -143,7 +166,10 @@ def attribute(owner: Any, name: str) -> Any:
 def explain(error: BaseException) -> str:
     """An exception in one line, with the last place in the user's code that it passed."""
     text = f"{type(error).__name__}: {error}"
-    frames = traceback.extract_tb(error.__traceback__)
+    # An exception from a worker brings its frames in its cause.
+    frames = getattr(error.__cause__, "worker_frames", None) or traceback.extract_tb(
+        error.__traceback__
+    )
     own = [each for each in frames if each.filename[:1] == "/" and not is_installed(each.filename)]
     if own:
         text += f" ({os.path.basename(own[-1].filename)}, line {own[-1].lineno})"

@@ -122,7 +122,9 @@ def _code_of(group: str, part: Part) -> Part:
     """What decides the import: no setting but the function, and no instance file."""
     instance = part.settings.get("path") if group == "problem" else None
     files = {name: each for name, each in part.files.items() if name != instance}
-    return Part(part.target, {"function": part.settings.get("function")}, files, "", part.listed)
+    return Part(
+        part.target, {key: part.settings[key] for key in part.code_settings}, files, "", part.listed
+    )
 
 
 class Stage:

@@ -37,8 +37,8 @@ class Workspace:
 
     def construct(self, group: str, part: Part, index: int) -> Any:
         settings: dict[str, Any] = part.settings | dict.fromkeys(part.per_trial, index)
-        if is_function(part):
-            settings["function"] = self.locate(group, part, settings["function"])
+        for key in part.code_settings:
+            settings[key] = self.locate(group, part, settings[key])
         maker = self.locate(group, part, part.target)
         if settings.get("path") not in part.files:
             return maker(**settings)
@@ -57,11 +57,6 @@ class Workspace:
             except ValueError as error:
                 error.args = (str(error).replace(f"{folder}/", ""),)
                 raise
-
-
-def is_function(part: Part) -> bool:
-    """Whether its setting `function` names code. A class may use that name for a plain word."""
-    return isinstance(function := part.settings.get("function"), str) and ":" in function
 
 
 def is_ready(thing: Any) -> bool:

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import eda_core as eda
+from eda_core import spaces
 from tests.core import slow
 
 
@@ -31,7 +32,7 @@ def slow_search(problem, x, through_losses):
 @pytest.mark.parametrize("minimize", [False, True])
 def test_against_a_slow_version(method, n, balanced, minimize):
     problem = slow.random_adf(n, 5 * n, seed=n, minimize=minimize, shuffle=1)
-    problem.balanced = balanced
+    problem.space = (spaces.Halves if balanced else spaces.Bits)(n)
     rng = np.random.default_rng(0)
     starts = np.array([rng.permutation(n) % 2 for _ in range(65)])
     expected = [slow_search(problem, x, method == "kernighan_lin") for x in starts]

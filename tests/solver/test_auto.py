@@ -38,7 +38,7 @@ def test_a_wide_function_is_searched_until_it_stalls():
 
 
 def test_a_limit_of_time_replaces_stalling():
-    for problem in dense(32), black_box(problems.Trap(10)):
+    for problem in dense(32), black_box(problems.Trap(40)):
         assert eda.optimize(problem, max_seconds=0.3).stop == "max_seconds"
 
 

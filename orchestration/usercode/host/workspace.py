@@ -30,7 +30,7 @@ from orchestration.usercode.references import (
     is_reference,
     split_reference,
 )
-from orchestration.usercode.workspace import Workspace, is_function, is_ready
+from orchestration.usercode.workspace import Workspace, is_ready
 
 # These keep threads of their own, which a fork would not have.
 _THREADED = {
@@ -71,7 +71,7 @@ class HostWorkspace(Workspace):
             self.files.view.texts |= dict.fromkeys(f"{folder}/{name}" for name in part.files)
             self._bring_listed(part)
             self.chance.seed(0)
-            for target in [part.target, *[part.settings.get("function")] * is_function(part)]:
+            for target in [part.target, *(part.settings[key] for key in part.code_settings)]:
                 self.locate(group, part, str(target))
         self.imports.late = True
 

@@ -1,4 +1,4 @@
-"""Strings with as many 0s as 1s."""
+"""Strings with a set number of ones."""
 
 import numpy as np
 
@@ -30,4 +30,20 @@ def balanced(state: Words, words: Words, size: int) -> Words:
             if bit(out, v, i) == larger:
                 out[v, i >> 6] ^= ONE << np.uint64(i & 63)
                 flips -= 1
+    return out
+
+
+@kernel
+def with_ones(state: Words, words: Words, size: int, k: int) -> Words:
+    """Flip as few bits as will leave k ones in each string, drawn evenly from those that can."""
+    n, counts, out = len(words), ones(words, size), words.copy()
+    for i in range(size):
+        spare, flips = int(counts[i] > k), abs(counts[i] - k)
+        left = counts[i] if spare else n - counts[i]
+        for v in range(n if flips else 0):
+            if bit(words, v, i) == spare:
+                if next_below(state, left) < flips:
+                    out[v, i >> 6] ^= ONE << np.uint64(i & 63)
+                    flips -= 1
+                left -= 1
     return out

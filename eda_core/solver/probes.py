@@ -1,0 +1,82 @@
+"""Probing that can be put off: it knows at each step about how much more it will cost."""
+
+import math
+from collections.abc import Iterator
+
+from eda_core.algorithms.base import Run
+from eda_core.arrays import Ints
+from eda_core.problems.additive import ADF
+from eda_core.steps import Lane
+from eda_core.structure.probing import AGREEMENTS, PROBES_PER_VARIABLE, Prober, Unsettled
+
+FIRST_STAGE, STAGE_GROWTH = 6, 1.15
+FIRST_AGREEMENTS = 16  # After so many the polynomial is worth solving, though its test goes on.
+
+
+class Probes(Prober):
+    """Each lane explains ever longer parts of a chain of its own, and then random strings."""
+
+    def __init__(self, run: Run, base: Ints, score: float) -> None:
+        self._granted = PROBES_PER_VARIABLE * len(base)
+        super().__init__(run.problem, run.random, base, self._granted)
+        self.polynomial.constant = self.known[()] = score
+        self.has_given_up = False
+        self._shares: list[float] = []  # How much of each lane's chain is explained.
+        self._routine = 0  # The probes that a function with no interactions would need too.
+        self._agreed = self._explaining = 0
+        self._given = -1  # The size of the polynomial that was last given out.
+
+    @property
+    def projected_cost(self) -> float:
+        """Of all probing, if interactions are of pairs and as frequent as so far."""
+        n, on_interactions = self.problem.n, self._granted - self.allowance - self._routine
+        pairs_seen = 1 - math.prod(1 - share * share for share in self._shares)
+        return n + FIRST_AGREEMENTS + on_interactions / max(pairs_seen, (FIRST_STAGE / n) ** 2)
+
+    @property
+    def has_news(self) -> bool:
+        """Whether there is a structure that has not been given out."""
+        is_settled = self._agreed >= FIRST_AGREEMENTS and not self._explaining
+        is_new = self._given < len(self.polynomial.coefficients)
+        return is_settled and is_new and not self.has_given_up
+
+    def structure(self) -> ADF:
+        self._given = len(self.polynomial.coefficients)
+        return self.polynomial.as_additive(self.problem.minimize)
+
+    def lane(self) -> Lane:
+        try:
+            self.checked(self.polynomial.constant)
+            yield from self._own_chain()
+            while self._agreed < AGREEMENTS:
+                chain = self.random_chain()
+                yield from self._account_for(chain, 0, len(chain))
+                self._agreed += 1
+        except Unsettled:
+            self.has_given_up = True
+
+    def _own_chain(self) -> Lane:
+        n, index = self.problem.n, len(self._shares)
+        chain = self.random.permutation(n)
+        self._shares.append(0.0)
+        for low, high in _stages(n):
+            singles = [(v,) for v in chain[low:high].tolist() if (v,) not in self.tabulated]
+            self._routine += sum(single not in self.known for single in singles)
+            yield from self.tabulate(list(singles))
+            yield from self._account_for(chain, low, high)
+            self._shares[index] = high / n
+
+    def _account_for(self, chain: Ints, low: int, high: int) -> Lane:
+        self._routine += 1
+        (score,) = yield from self.evaluate([chain[:high]])
+        if self.residual(chain[:high], score):
+            self._explaining += 1
+            yield from self.explain(chain, 0, low, high, score)
+            self._agreed, self._explaining = 0, self._explaining - 1
+
+
+def _stages(n: int) -> Iterator[tuple[int, int]]:
+    low, high = 0, min(n, FIRST_STAGE)
+    while low < n:
+        yield low, high
+        low, high = high, min(n, math.ceil(STAGE_GROWTH * high))
