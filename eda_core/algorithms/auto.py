@@ -10,8 +10,9 @@ from eda_core.local_search import Method
 from eda_core.problems.additive import ADF
 from eda_core.problems.base import Problem
 from eda_core.solver.examiner import Examiner, confirmation
+from eda_core.solver.incumbent import Refuted
 from eda_core.solver.portfolio import Portfolio
-from eda_core.solver.structured import Refuted, StructuredSearch
+from eda_core.solver.structured import StructuredSearch
 from eda_core.steps import Steps
 
 # A search has stalled once it has spent this multiple of what its best string took, and a least
@@ -110,7 +111,7 @@ def _stalled(run: Run, spent: int, spent_on_best: int, least: int) -> bool:
 
 def _work_stalled(run: Run, search: StructuredSearch) -> bool:
     least = min(WORK * run.problem.n * search.size, MOST_WORK)
-    return _stalled(run, search.work, search.work_to_best, least)
+    return _stalled(run, search.best.work, search.best.work_to_best, least)
 
 
 def _evaluations_stalled(run: Run, gained_at: int) -> bool:
