@@ -24,12 +24,14 @@ from eda_core.strings import Strings
 class Run:
     """The state of one run. Algorithms hold only settings, so one serves any number of runs."""
 
-    def __init__(self, problem: Problem, population: int, seed: int, archive: Archive) -> None:
+    def __init__(
+        self, problem: Problem, population: int, seed: int, archive: Archive | None = None
+    ) -> None:
         self.problem = problem
         self.population = population  # 0 for an algorithm that picks its own sizes.
         self.seed = seed
         self.random = Random(seed)
-        self.archive = archive  # It alone writes what has been found.
+        self.archive = archive or Archive(problem, math.inf, 0)  # It alone writes what was found.
 
         # The algorithm writes these.
         self.structure = problem if isinstance(problem, ADF) else None  # Given, or found.

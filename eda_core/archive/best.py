@@ -40,6 +40,11 @@ class Archive:
         return 0
 
     @property
+    def noise(self) -> float:
+        """The standard deviation of the best string's scores, or 0 while that is unknown."""
+        return 0.0
+
+    @property
     def shortlist(self) -> Shortlist:
         return self._leaders.shortlist
 

@@ -95,7 +95,6 @@ class CheckedArchive(Archive):
 
     @property
     def noise(self) -> float:
-        """The standard deviation of the answer's scores, or 0 while that is unknown."""
         return self._answer.deviation if self._answer else 0.0
 
     @property

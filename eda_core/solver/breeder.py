@@ -8,6 +8,8 @@ import numpy as np
 from eda_core import kernels
 from eda_core.algorithms.base import Run
 from eda_core.arrays import Bytes
+from eda_core.solver.blame import Blame
+from eda_core.solver.marginals import Marginals
 from eda_core.solver.memory import Memory
 from eda_core.solver.moves import CROSS, KINDS, SCAN, SWAP, Move, Moves, moved
 from eda_core.solver.surrogate import Surrogate
@@ -15,19 +17,18 @@ from eda_core.steps import Lane
 from eda_core.strings import Strings
 
 FIRST_STRINGS, BATCH = 8, 4
-ELITE, CHILDREN = 6, 32
-BOLDNESS = 1.05
-MERGE_EVERY = 1.3
-MERGE_MOST = 0.15
-LAG_SIZE = 0.28
-LAG_BOLD = 0.05
-MUT_POWER = 0.5
-MUTATION = 0.42
-TRIES = 24
-PARENT_DEPTH = 0.1
-PATIENCE = 3.0
-KICK = 0.1
-TRUST, NOISE_SHARE, NOISE_ELITE = 0.4, 0.5, 8
+ELITE = 6
+PARENT_DEPTH = 0.1  # The mean of an exponential draw of the parent's place in the elite.
+CANDIDATES = 32  # Children by crossover, of which the model picks one.
+TRIES = 24  # At a string that is not known yet. Each is bolder than the last.
+RANDOM_ON_PLATEAU = 0.7  # The share of random strings while all scores are the same.
+# It restarts after so many evaluations a variable without a gain, or else after this share of
+# what the last gain took. Most restarts kick this share of the best string's bits.
+PATIENCE, PATIENCE_WITH_AGE, KICK = 3.0, 0.4, 0.1
+# Every few restarts a genetic algorithm runs from random strings, each time with more of them.
+RESTARTS_PER_GA, GA_POPULATION, GA_GROWTH = 3, 30, 1.3
+# Under noise the elite is chosen by the model, plus this share of what the model does not explain.
+TRUST_UNDER_NOISE, ELITE_UNDER_NOISE = 0.4, 8
 GOLDEN = (math.sqrt(5) - 1) / 2
 
 
@@ -41,30 +42,27 @@ class Child(NamedTuple):
 class Breeder:
     def __init__(self, run: Run, memory: Memory, lanes: int) -> None:
         self.run, self.memory, self.n = run, memory, run.problem.n
-        self.batch = max(1, BATCH // lanes)
-        self.lag = max(1.0, lanes / BATCH)
-        self.same_ones = not run.problem.space.free
-        self.model = Surrogate(self.n)
-        self.elite: list[tuple[float, Bytes]] = []  # The best first, and of equal ones the newest.
-        self.made = self.fitted_at = self.gained_at = self.restarts = 0
-        self.is_flat = True  # Whether all scores have been the same.
-        self.gains: dict[int, int] = {}  # Bits that gained in other children, with their values.
-        self.merged_at = 0
-        self.scanned = np.zeros(self.n, bool)
-        self._start_moves()
-
-    def _start_moves(self) -> None:
-        self.moves = Moves(self.n, [SWAP, CROSS] if self.same_ones else list(KINDS), self.lag)
-        self.least_size = self.moves.least_size = self.moves.least_size * self.lag**LAG_SIZE
+        self._batch = max(1, BATCH // lanes)
+        self._same_ones = not run.problem.space.free
+        self._kinds = [SWAP, CROSS] if self._same_ones else list(KINDS)
+        self._model, self._moves = Surrogate(self.n), Moves(self.n, self._kinds)
+        self._blame = Blame(self.n)
+        self._marginals: Marginals | None = None  # Under noise.
+        self._elite: list[tuple[float, Bytes]] = []  # The best first; of equal ones the newest.
+        self._size = ELITE  # Larger while the genetic algorithm runs.
+        self._random_due, self._random_made = FIRST_STRINGS, 0
+        self._began_at = self._gained_at = self._restarts = 0
+        self._is_flat = True  # Whether all scores have been the same.
+        self._scanned = np.zeros(self.n, bool)
 
     @property
     def favourite(self) -> Bytes | None:
-        return self.elite[0][1] if self.elite else None
+        return self._elite[0][1] if self._elite else None
 
     def lane(self) -> Lane:
         problem = self.run.problem
         while True:
-            children = [self._child() for _ in range(self.batch)]
+            children = [self._child() for _ in range(self._batch)]
             strings = Strings.pack(np.array([child.x for child in children]))
             repaired = problem.repair(strings, self.run.random)
             if repaired is not strings:
@@ -78,116 +76,123 @@ class Breeder:
         self._learn(Child(x), score)
 
     def _child(self) -> Child:
-        self.made += 1
-        lacks_data = self.made <= FIRST_STRINGS or self.model.seen < BATCH
-        if lacks_data or (self.is_flat and self.run.random.floats(1)[0] < 0.7):
+        model, random = self._model, self.run.random
+        lacks_data = self._random_made < self._random_due or model.seen < BATCH
+        if lacks_data or (self._is_flat and random.floats(1)[0] < RANDOM_ON_PLATEAU):
             return Child(self._random_string())
-        if self.model.seen - self.fitted_at >= 2 * (1 + min(self.n, 1000) // 200):
+        if model.is_stale:
             self._refit()
-        score, best = self.elite[0]
-        if self.gains and self.made >= self.merged_at + MERGE_EVERY * self.lag:
-            x, self.merged_at = best.copy(), self.made
-            x[list(self.gains)] = list(self.gains.values())
-            self.gains = {}
-            if not self.memory.knows(x):
-                return Child(x, None, best, score)
+        if self._marginals and (x := self._marginals.proposal(random)) is not None:
+            return Child(x)
+        score, best = self._elite[0]
         for tries in range(TRIES):
-            *uniform, depth = self.run.random.floats(5).tolist()
-            move = self.moves.draw(uniform, tries / 8)
-            if move.kind == CROSS:
-                x = self._crossed(tries)
-                move = Move(CROSS, int(np.count_nonzero(x != best)))
+            if self._size > ELITE:
+                child = Child(self._crossed(tries))
             else:
-                place = min(len(self.elite) - 1, int(-PARENT_DEPTH * math.log1p(-depth)))
-                x = self._stepped(self.elite[place][1], move, tries)
-            if not self.memory.knows(x):
-                return Child(x, move, best, score)
+                child = Child(*self._near_the_best(tries), best, score)
+            if not self.memory.knows(child.x):
+                return child
         return Child(self._random_string())
 
     def _random_string(self) -> Bytes:
         """Of a density between a few ones and a few zeros, since good strings are often sparse."""
-        lean = 2 * ((0.5 + GOLDEN * (self.made - 1)) % 1) - 1
+        lean = 2 * ((0.5 + GOLDEN * self._random_made) % 1) - 1
+        self._random_made += 1
         odds = max(2.0, self.n / 3) ** (lean * math.sqrt(abs(lean)))
         return (self.run.random.floats(self.n) < odds / (1 + odds)).astype(np.uint8)
 
-    def _stepped(self, x: Bytes, move: Move, tries: int) -> Bytes:
-        model, boldness = self.model, BOLDNESS * (1 + tries / 4) * self.lag**LAG_BOLD
-        state = self.run.random.state
-        gains = kernels.breeding.drawn_gains(state, x, model.slopes, model.doubts, boldness)
+    def _near_the_best(self, tries: int) -> tuple[Bytes, Move]:
+        random, model, elite = self.run.random, self._model, self._elite
+        *uniform, depth = random.floats(5).tolist()
+        move = self._moves.draw(uniform, tries / 8)
+        if move.kind == CROSS:
+            x = self._crossed(tries)
+            return x, Move(CROSS, int(np.count_nonzero(x != elite[0][1])))
+        _, parent = elite[min(len(elite) - 1, int(-PARENT_DEPTH * math.log1p(-depth)))]
+        gains = model.drawn_gains(parent, 1 + tries / 4, random)
+        gains -= model.typical_slope * self._blame.penalties()
         if move.kind != SCAN:
-            return moved(x, gains, move)
-        if self.scanned.all():
-            self.scanned[:] = False
-        child = moved(x, np.where(self.scanned, -np.inf, gains), move)
-        self.scanned |= child != x
-        return child
+            return moved(parent, gains, move), move
+        if self._scanned.all():
+            self._scanned[:] = False
+        x = moved(parent, np.where(self._scanned, -np.inf, gains), move)
+        self._scanned |= x != parent
+        return x, move
 
     def _crossed(self, tries: int) -> Bytes:
         """Of several children of the elite, the new one that the model likes best."""
-        n, age = self.n, self.model.seen
-        flips = MUTATION * 50 * (n / 100) ** 0.8 / math.sqrt(age * (1 + age / n))
+        n, model = self.n, self._model
+        # Many bits mutate at first. From about n evaluations on it is one.
+        early_flips = n**0.8 / 2 / math.sqrt(model.seen * (1 + model.seen / n))
         rows, worth = kernels.breeding.children(
             self.run.random.state,
-            np.array([x for _, x in self.elite]),
-            CHILDREN,
-            max(flips, 1 + tries / 8, self.moves.least_size),
-            self.same_ones,
-            self.model.slopes,
+            np.array([x for _, x in self._elite]),
+            CANDIDATES,
+            max(early_flips * (self._size == ELITE), 1 + tries / 8),
+            self._same_ones,
+            model.slopes,
         )
-        order = np.argsort(-worth - self.model.worth_of_counts(rows), kind="stable")
+        order = np.argsort(-worth - model.worth_of_counts(rows), kind="stable")
         return next((rows[i] for i in order if not self.memory.knows(rows[i])), rows[0]).copy()
 
     def _refit(self) -> None:
-        model = self.model
-        model.fit(self.elite[0][1])
-        self.fitted_at = model.seen
-        if self.run.archive.noisy:
-            self._allow_for_noise()
-
-    def _allow_for_noise(self) -> None:
-        """Choose the elite mostly by the model, and keep steps large enough to show."""
-        model = self.model
-        order = np.argsort((1 - TRUST) * model.residuals - model.ranks, kind="stable")[:NOISE_ELITE]
-        typical = float(np.sort(model.latest(16))[-4:][0])
-        self.elite = [(typical, model.rows[i].copy()) for i in order]
-        latest = model.latest(32)
-        _, spread = kernels.selection.mean_and_deviation(latest, self.run.problem.ranking.floor)
-        is_drowned = self.run.archive.noise > NOISE_SHARE * spread
-        size = self.moves.least_size * (1.03 if is_drowned else 1 / 1.03)
-        self.moves.least_size = min(
-            max(size, self.least_size), max(self.least_size, NOISE_MOST * self.n)
-        )
+        model, archive = self._model, self.run.archive
+        model.fit(self._elite[0][1])
+        if not archive.noisy:
+            return
+        order = np.argsort((1 - TRUST_UNDER_NOISE) * model.residuals - model.ranks, kind="stable")
+        rows = model.rows[order[:ELITE_UNDER_NOISE]]
+        # A step counts as a gain if it is among the best quarter lately: no lucky draw bars it.
+        to_beat = float(np.sort(model.latest(16))[-4:][0])
+        self._elite, self._size = [(to_beat, x) for x in rows], ELITE
+        self._marginals = self._marginals or Marginals(rows)
+        _, spread = kernels.selection.mean_and_deviation(model.latest(32), archive.ranking.floor)
+        self._marginals.learn(model, rows, archive.noise, spread)
 
     def _learn(self, child: Child, score: float) -> None:
-        x, elite = child.x, self.elite
-        self.model.add(x, score)
+        elite, model = self._elite, self._model
+        model.add(child.x, score)
         record = elite[0][0] if elite else -math.inf
-        self.is_flat &= not elite or score == record
+        self._is_flat &= not elite or score == record
         if child.move:
-            self.moves.learn(child.move, score, child.parent_score)
+            self._moves.learn(child.move, score, child.parent_score)
+            self._blame.learn((child.x != child.parent).nonzero()[0], score, child.parent_score)
         if self.run.archive.noisy and elite:
             return
-        if min(score, record) > child.parent_score:
-            # Another child gained meanwhile. The changes of the lesser one may suit the better.
-            lesser, better = (x, elite[0][1]) if score < record else (elite[0][1], x)
-            changed = ((lesser != child.parent) & (lesser != better)).nonzero()[0]
-            if len(changed) <= MERGE_MOST * self.n:
-                self.gains.update(zip(changed.tolist(), lesser[changed].tolist(), strict=True))
         if score > record:
-            self.gained_at = self.model.seen
-        if len(elite) < ELITE or score >= elite[-1][0]:
-            elite.insert(sum(other > score for other, _ in elite), (score, x))
-            del elite[ELITE:]
-        if self.model.seen - self.gained_at > PATIENCE * self.n:
+            self._gained_at = model.seen
+        if len(elite) < self._size or score >= elite[-1][0]:
+            elite.insert(sum(other > score for other, _ in elite), (score, child.x))
+            del elite[self._size :]
+        idle, age = model.seen - self._gained_at, self._gained_at - self._began_at
+        if self._size > ELITE:
+            if idle > self.n + 2 * self._size:
+                self._end_genetic_algorithm()
+        elif idle > max(PATIENCE * self.n, PATIENCE_WITH_AGE * age):
             self._restart()
 
     def _restart(self) -> None:
+        earlier, turn = divmod(self._restarts, RESTARTS_PER_GA)
+        self._restarts += 1
+        self._blame = Blame(self.n)
+        if turn:
+            kick = Move(SWAP, max(1, int(KICK * self.n / 2)))
+            self._elite = [(-math.inf, moved(self._best, self.run.random.floats(self.n), kick))]
+        else:  # With a new model, which cannot lead back to the old best.
+            self._elite, self._model = [], Surrogate(self.n)
+            self._size = int(GA_POPULATION * GA_GROWTH**earlier)
+            self._random_due = self._random_made + self._size
+        self._began_at = self._gained_at = self._model.seen
+
+    def _end_genetic_algorithm(self) -> None:
+        """Its best strings go on, and are crossed with the best of all."""
+        if self.run.best_score > self._elite[0][0]:
+            self._elite.insert(0, (self.run.best_score, self._best))
+        del self._elite[ELITE:]
+        self._size, self._moves = ELITE, Moves(self.n, self._kinds)
+        self._began_at = self._gained_at = self._model.seen
+
+    @property
+    def _best(self) -> Bytes:
         assert self.run.best_x is not None
-        self.restarts += 1
-        self.gained_at = self.model.seen
-        kick = Move(SWAP, max(1, int(KICK * self.n / 2)))
-        x = moved(self.run.best_x.astype(np.uint8), self.run.random.floats(self.n), kick)
-        self.elite = [(-math.inf, x)]
-
-
-NOISE_MOST = 0.1
+        return self.run.best_x.astype(np.uint8)

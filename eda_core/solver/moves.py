@@ -13,19 +13,14 @@ from eda_core.arrays import Bytes, Floats
 # either. So it can follow a limit on the number or the weight of the ones without knowing it.
 FLIP, ADD, REMOVE, SWAP, SWAP_AND_ADD, SWAP_AND_REMOVE, CROSS, SCAN = KINDS = range(8)
 
-FIRST_SIZE = 0.12  # A share of the variables.
+FIRST_SIZE, LEAST_SIZE = 0.12, 0.7  # A share of the variables, and a number of them.
 SPREAD = 0.3  # Of the logarithm of a step's size around that of its kind.
+LONG_JUMPS = 0.04  # The share of steps whose size may be anything larger.
 GROWTH, GROWTH_ON_TIE = 1.6, 1.07
 SHRINKING, SHRINKING_OF_OTHERS = 0.79, 0.945
-FORGETTING = 0.967
-SCAN_BONUS = 2.0
-HEAVY = 0.04
-TIE_POWER = 0.25
-LAG_DAMP = 0.16
-CROSS_BONUS = 1.0
-SCAN_RATE = 1.0
-REWARD_POWER = 0.25
-LEAST_SHARE, REWARD_FOR_TIE, PRIOR_USES = 0.036, 0.13, 0.85
+FORGETTING, PRIOR_USES, LEAST_SHARE = 0.967, 0.85, 0.036
+REWARD_FOR_TIE = 0.13  # As a share of that for a gain, which grows with the step's size.
+SCAN_BONUS = 1.5  # A scan tries each single flip in turn, so it misses no gain.
 
 
 class Move(NamedTuple):
@@ -36,49 +31,40 @@ class Move(NamedTuple):
 class Moves:
     """A bandit over the kinds, with a success rule for the size of each."""
 
-    def __init__(self, n: int, kinds: list[int], lag: float) -> None:
-        self._lag = lag**-LAG_DAMP
+    def __init__(self, n: int, kinds: list[int]) -> None:
         self._kinds, self._largest = kinds, max(1.0, n / 2)
         self._sizes = dict.fromkeys(kinds, FIRST_SIZE * n)
         self._rewards, self._uses = dict.fromkeys(kinds, 0.0), dict.fromkeys(kinds, 0.0)
-        self.least_size = 0.7
-        self.scanning = 1.0
 
-    def draw(self, uniform: list[float], at_least: float) -> Move:
-        """From three uniform numbers."""
-        rates = [(self._rewards[k] + 1e-12) / (self._uses[k] + PRIOR_USES) for k in self._kinds]
-        floor = LEAST_SHARE * math.fsum(rates)
-        running = list(
-            itertools.accumulate(
-                (rate * SCAN_RATE + floor) * SCAN_BONUS
-                if k == SCAN
-                else (rate + floor) * (CROSS_BONUS if k == CROSS else 1)
-                for k, rate in zip(self._kinds, rates)
-            )
-        )
+    def draw(self, uniform: list[float], enlarged_by: float) -> Move:
+        """From four uniform numbers."""
+        rates = {k: (self._rewards[k] + 1e-12) / (self._uses[k] + PRIOR_USES) for k in self._kinds}
+        floor = LEAST_SHARE * math.fsum(rates.values())
+        shares = ((rate + floor) * (SCAN_BONUS if k == SCAN else 1) for k, rate in rates.items())
+        running = list(itertools.accumulate(shares))
         kind = self._kinds[bisect.bisect_left(running, uniform[0] * running[-1])]
         spread = math.exp(SPREAD * math.sqrt(6) * (uniform[1] - uniform[2]))
-        size = max(self._sizes[kind], self.least_size) * spread + at_least
-        if uniform[3] < HEAVY:
-            size *= (self._largest / size) ** (uniform[3] / HEAVY)
+        size = max(self._sizes[kind], LEAST_SIZE) * spread + enlarged_by
+        if uniform[3] < LONG_JUMPS:
+            size *= (self._largest / size) ** (uniform[3] / LONG_JUMPS)
         return Move(kind, 1 if kind == SCAN else max(1, int(min(self._largest, size) + 0.5)))
 
     def learn(self, move: Move, score: float, parent_score: float) -> None:
-        kind, sizes = move.kind, self._sizes
+        kind, sizes, reward = move.kind, self._sizes, math.sqrt(math.sqrt(move.size))
         for each in self._kinds:
             self._rewards[each] *= FORGETTING
             self._uses[each] *= FORGETTING
         self._uses[kind] += 1
         if score > parent_score:
-            self._rewards[kind] += move.size**REWARD_POWER
+            self._rewards[kind] += reward
             sizes[kind] = min(self._largest, GROWTH * math.sqrt(sizes[kind] * move.size))
         elif score == parent_score:
-            self._rewards[kind] += REWARD_FOR_TIE * move.size**TIE_POWER
+            self._rewards[kind] += REWARD_FOR_TIE * reward
             sizes[kind] = min(self._largest, GROWTH_ON_TIE * sizes[kind])
         else:
-            sizes[kind] *= SHRINKING**self._lag
+            sizes[kind] *= SHRINKING
             for each in self._kinds:
-                sizes[each] = max(self.least_size, SHRINKING_OF_OTHERS**self._lag * sizes[each])
+                sizes[each] = max(LEAST_SIZE, SHRINKING_OF_OTHERS * sizes[each])
 
 
 def moved(x: Bytes, gains: Floats, move: Move) -> Bytes:

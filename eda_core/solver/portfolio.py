@@ -17,13 +17,14 @@ from eda_core.solver.sampling import Sampling, Uniform
 from eda_core.steps import Lane, Steps, side_by_side
 from eda_core.strings import Strings
 
-LANES_PER_WORKER = 3  # Fewer leave workers idle behind a slow call; more choose on older news.
+LANES_PER_WORKER = 1.5  # Fewer leave workers idle behind a slow call; more choose on older news.
 # Probing begins once the breeder has gained nothing for so many evaluations a variable. It goes on
 # while it is to cost at most so many times all other search, or else has had less than a trickle.
-QUIET, PROBING_LEAD, PROBING_TRICKLE = 0.7, 10, 0.03
-# The breeder has so many evaluations a variable, and twice what its last gain took. After those
-# it has this share beside the search with linkage.
-BREEDER_FIRST, BREEDER_SHARE = 20, 0.1
+QUIET, PROBING_LEAD, PROBING_TRICKLE = 0.7, 7, 0.03
+# In evaluations a variable: the breeder is alone until it has gained nothing for so long. The
+# search with linkage then has a trial, which its gains prolong. If that ends, the breeder has two
+# evaluations in three, up to a limit. At all times it has a least share.
+BREEDER_PATIENCE, LINKED_TRIAL, BREEDER_AFTER_TRIAL, BREEDER_SHARE = 12, 30, 100, 0.1
 BREEDER_FIRST_UNDER_NOISE = 100  # There the two then share alike.
 SPINNING = 20_000  # So many known strings in a row show that no new one is within reach.
 
@@ -35,7 +36,7 @@ class Proposer(Protocol):
 class Portfolio:
     def __init__(self, run: Run) -> None:
         self.run, self.memory, problem = run, Memory(run.archive), run.problem
-        self.width = LANES_PER_WORKER * run.workers if run.workers > 1 else 1
+        self.width = round(LANES_PER_WORKER * run.workers) if run.workers > 1 else 1
         # Single flips mean nothing where strings are repaired.
         zeros = Strings.pack(np.zeros((1, problem.n), np.uint8))
         self.is_free = problem.space.free and problem.repair(zeros, run.random) is zeros
@@ -45,7 +46,7 @@ class Portfolio:
         self.probes: Probes | None = None
         self._lanes: dict[tuple[Proposer, int], tuple[Lane, Strings | None]] = {}
         self._paid_at_gain: collections.Counter[Proposer] = collections.Counter()
-        self._record = -math.inf
+        self._record, self._bred_alone = -math.inf, 0.0
 
     @property
     def is_exhausted(self) -> bool:
@@ -128,8 +129,16 @@ class Portfolio:
         if is_crowded or memory.answered_in_a_row > 100 + 10 * n:
             return self.uniform
         linked = self.pyramid if self.is_free else self.sampling
-        allowed = max(BREEDER_FIRST * n, 2 * gained_at) + BREEDER_SHARE * memory.paid[linked]
-        return self.breeder if bred < allowed or (index and not self.is_free) else linked
+        is_breeding = bred < self._allowed_to_breed(linked) or (index and not self.is_free)
+        return self.breeder if is_breeding else linked
+
+    def _allowed_to_breed(self, linked: Proposer) -> float:
+        n, paid, at_gain = self.run.problem.n, self.memory.paid, self._paid_at_gain
+        if not paid[linked]:
+            self._bred_alone = at_gain[self.breeder] + BREEDER_PATIENCE * n
+        past_trial = max(0, paid[linked] - LINKED_TRIAL * n - 2 * at_gain[linked])
+        after_trial = min(2 * past_trial, BREEDER_AFTER_TRIAL * n)
+        return self._bred_alone + after_trial + BREEDER_SHARE * paid[linked]
 
     def _can_probe(self, index: int) -> bool:
         if not self.probes:
@@ -142,4 +151,5 @@ class Portfolio:
         others = self.memory.total - spent
         if spent < PROBING_TRICKLE * others:
             return True
-        return cost <= PROBING_LEAD * others and cost - spent <= self.run.evaluations_left
+        is_affordable = cost - spent <= self.run.evaluations_left
+        return is_affordable and cost <= PROBING_LEAD * probes.promise * others

@@ -7,9 +7,13 @@ from eda_core.algorithms.base import Run
 from eda_core.arrays import Ints
 from eda_core.problems.additive import ADF
 from eda_core.steps import Lane
-from eda_core.structure.probing import AGREEMENTS, PROBES_PER_VARIABLE, Prober, Unsettled
+from eda_core.structure.probing import AGREEMENTS, MAX_ORDER, PROBES_PER_VARIABLE, Prober, Unsettled
 
 FIRST_STAGE, STAGE_GROWTH = 6, 1.15
+# The promise falls by this factor for each variable by which a monomial is larger than is usual,
+# and again for each by which it is larger than all that a whole chain showed.
+USUAL_ORDER, DOUBT_PER_ORDER = 5, 4.0
+LEAST_ACTIVE, PROMISE_ON_PLATEAU = 0.5, 0.01
 FIRST_AGREEMENTS = 16  # After so many the polynomial is worth solving, though its test goes on.
 
 
@@ -24,14 +28,34 @@ class Probes(Prober):
         self._shares: list[float] = []  # How much of each lane's chain is explained.
         self._routine = 0  # The probes that a function with no interactions would need too.
         self._agreed = self._explaining = 0
+        self._order_of_chain = MAX_ORDER  # The largest that was known when a chain ended.
         self._given = -1  # The size of the polynomial that was last given out.
 
     @property
     def projected_cost(self) -> float:
-        """Of all probing, if interactions are of pairs and as frequent as so far."""
+        """Of all probing, if interactions are as frequent as so far.
+
+        A part of a chain holds a share of the pairs that is its own share squared. Where larger
+        monomials have turned up, far more of them are to come.
+        """
         n, on_interactions = self.problem.n, self._granted - self.allowance - self._routine
-        pairs_seen = 1 - math.prod(1 - share * share for share in self._shares)
-        return n + FIRST_AGREEMENTS + on_interactions / max(pairs_seen, (FIRST_STAGE / n) ** 2)
+        power = max(2, self.polynomial.order - 2)
+        seen = 1 - math.prod(1 - share**power for share in self._shares)
+        return n + FIRST_AGREEMENTS + on_interactions / max(seen, (FIRST_STAGE / n) ** power)
+
+    @property
+    def promise(self) -> float:
+        """From 0 to 1, how likely it seems that the polynomial will be whole and of use.
+
+        Large monomials tend to be followed by larger ones. And where most variables do nothing,
+        the base lies on a plateau, which hides what they do elsewhere.
+        """
+        tried = max(self._shares, default=0) * self.problem.n
+        if tried >= 2 * FIRST_STAGE and len(self.polynomial.neighbours) < LEAST_ACTIVE * tried:
+            return PROMISE_ON_PLATEAU
+        order = self.polynomial.order
+        doubts = max(0, order - USUAL_ORDER) + max(0, order - self._order_of_chain)
+        return DOUBT_PER_ORDER**-doubts
 
     @property
     def has_news(self) -> bool:
@@ -65,6 +89,7 @@ class Probes(Prober):
             yield from self.tabulate(list(singles))
             yield from self._account_for(chain, low, high)
             self._shares[index] = high / n
+        self._order_of_chain = min(self._order_of_chain, max(2, self.polynomial.order))
 
     def _account_for(self, chain: Ints, low: int, high: int) -> Lane:
         self._routine += 1

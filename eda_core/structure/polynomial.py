@@ -20,6 +20,7 @@ class Polynomial:
         self.base = base
         self.constant = constant
         self.coefficients: dict[Monomial, float] = {}
+        self.order = 0  # Of its largest monomial.
         self.neighbours: defaultdict[int, set[int]] = defaultdict(set)
         # The same once more, in the layout of `kernels.polynomial`.
         self._first = np.full(len(base), -1, np.int64)
@@ -33,6 +34,7 @@ class Polynomial:
             self._values = np.concatenate([self._values] * 2)
         self._monomials[t, : 2 + len(monomial)] = self._first[monomial[0]], len(monomial), *monomial
         self._first[monomial[0]] = t
+        self.order = max(self.order, len(monomial))
         self._values[t] = self.coefficients[monomial] = coefficient
         for variable in monomial:
             self.neighbours[variable].update(monomial)
