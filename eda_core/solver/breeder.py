@@ -16,7 +16,7 @@ from eda_core.solver.surrogate import Surrogate
 from eda_core.steps import Lane
 from eda_core.strings import Strings
 
-FIRST_STRINGS, BATCH = 8, 4
+FIRST_STRINGS, BATCH = 8, 2
 ELITE = 6
 PARENT_DEPTH = 0.1  # The mean of an exponential draw of the parent's place in the elite.
 CANDIDATES = 32  # Children by crossover, of which the model picks one.
@@ -26,7 +26,8 @@ RANDOM_ON_PLATEAU = 0.7  # The share of random strings while all scores are the 
 # what the last gain took. Most restarts kick this share of the best string's bits.
 PATIENCE, PATIENCE_WITH_AGE, KICK = 3.0, 0.4, 0.1
 # Every few restarts a genetic algorithm runs from random strings, each time with more of them.
-RESTARTS_PER_GA, GA_POPULATION, GA_GROWTH = 3, 30, 1.3
+RESTARTS_PER_GA, GA_POPULATION, GA_GROWTH = 3, 45, 1.3
+GA_FLIPS = 2.0  # Mutations a child.
 # Under noise the elite is chosen by the model, plus this share of what the model does not explain.
 TRUST_UNDER_NOISE, ELITE_UNDER_NOISE = 0.4, 8
 GOLDEN = (math.sqrt(5) - 1) / 2
@@ -77,7 +78,7 @@ class Breeder:
 
     def _child(self) -> Child:
         model, random = self._model, self.run.random
-        lacks_data = self._random_made < self._random_due or model.seen < BATCH
+        lacks_data = self._random_made < self._random_due or model.seen < FIRST_STRINGS // 2
         if lacks_data or (self._is_flat and random.floats(1)[0] < RANDOM_ON_PLATEAU):
             return Child(self._random_string())
         if model.is_stale:
@@ -128,7 +129,7 @@ class Breeder:
             self.run.random.state,
             np.array([x for _, x in self._elite]),
             CANDIDATES,
-            max(early_flips * (self._size == ELITE), 1 + tries / 8),
+            max(early_flips if self._size == ELITE else GA_FLIPS, 1 + tries / 8),
             self._same_ones,
             model.slopes,
         )

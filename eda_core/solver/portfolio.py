@@ -21,10 +21,11 @@ LANES_PER_WORKER = 1.5  # Fewer leave workers idle behind a slow call; more choo
 # Probing begins once the breeder has gained nothing for so many evaluations a variable. It goes on
 # while it is to cost at most so many times all other search, or else has had less than a trickle.
 QUIET, PROBING_LEAD, PROBING_TRICKLE = 0.7, 7, 0.03
+LEAST_PROBES = 6  # For each variable. A smaller budget pays for no structure worth having.
 # In evaluations a variable: the breeder is alone until it has gained nothing for so long. The
 # search with linkage then has a trial, which its gains prolong. If that ends, the breeder has two
 # evaluations in three, up to a limit. At all times it has a least share.
-BREEDER_PATIENCE, LINKED_TRIAL, BREEDER_AFTER_TRIAL, BREEDER_SHARE = 12, 30, 100, 0.1
+BREEDER_PATIENCE, LINKED_TRIAL, BREEDER_AFTER_TRIAL, BREEDER_SHARE = 12, 18, 100, 0.1
 BREEDER_FIRST_UNDER_NOISE = 100  # There the two then share alike.
 SPINNING = 20_000  # So many known strings in a row show that no new one is within reach.
 
@@ -116,13 +117,13 @@ class Portfolio:
     def _due(self, index: int) -> Proposer:
         """Whose turn it is in one of the slots."""
         run, memory, n = self.run, self.memory, self.run.problem.n
-        bred, gained_at = memory.paid[self.breeder], self._paid_at_gain[self.breeder]
+        bred = memory.paid[self.breeder]
         if run.archive.noisy:
             is_behind = bred < max(BREEDER_FIRST_UNDER_NOISE * n, memory.paid[self.sampling])
             return self.breeder if is_behind or index else self.sampling
         is_crowded = 2 * memory.total > run.problem.space.size
         if self._can_probe(index) and run.best_x is not None:
-            if not self.probes and (is_crowded or bred - gained_at >= max(QUIET * n, 30)):
+            if not self.probes and (is_crowded or self._is_time_to_probe()):
                 self.probes = Probes(run, run.best_x, run.best_score)
             if self.probes and (is_crowded or self._pays(self.probes)):
                 return self.probes
@@ -139,6 +140,13 @@ class Portfolio:
         past_trial = max(0, paid[linked] - LINKED_TRIAL * n - 2 * at_gain[linked])
         after_trial = min(2 * past_trial, BREEDER_AFTER_TRIAL * n)
         return self._bred_alone + after_trial + BREEDER_SHARE * paid[linked]
+
+    def _is_time_to_probe(self) -> bool:
+        n, idle = (
+            self.run.problem.n,
+            self.memory.paid[self.breeder] - self._paid_at_gain[self.breeder],
+        )
+        return idle >= max(QUIET * n, 30) and self.run.evaluations_left > LEAST_PROBES * n
 
     def _can_probe(self, index: int) -> bool:
         if not self.probes:
