@@ -68,7 +68,7 @@ class Result:
     def findings(self) -> list[str]:
         """What the run learned about the function, in sentences."""
         found = []
-        if self.structure and self.found_structure:
+        if self.structure and self.found_structure and not self.constant:
             count = len(self.structure.terms.origin)
             found.append(f"Structure found: the function acts as a sum of {count:,} sub-functions.")
         if self.noisy:

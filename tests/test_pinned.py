@@ -1,6 +1,7 @@
 """What each seed gives is pinned, because stores reuse trials across releases.
 
-If a change moves these results on purpose, raise ENGINE_VERSION and run this module to pin again.
+If a change moves these results on purpose, raise the version in `eda_core.version` that covers
+them, and run this module to pin again.
 """
 
 import json
@@ -15,6 +16,7 @@ from numpy._core import _multiarray_umath
 
 import eda_core as eda
 from eda_core.algorithms.deum import DEUM
+from eda_core.version import ALGORITHM_VERSIONS
 from tests.shipped import ALGORITHMS, PROBLEMS, build
 
 PINS = Path(__file__).with_name("pinned.json")
@@ -39,7 +41,7 @@ def cases():
 
 
 def results():
-    found = {"engine": eda.ENGINE_VERSION}
+    found = {"engine": eda.ENGINE_VERSION, "versions": ALGORITHM_VERSIONS}
     for name, algorithm, problem in cases():
         size = {"population": 70} if algorithm.needs_population else {}
         budget = 400 if size else 5000

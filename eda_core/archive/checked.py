@@ -20,6 +20,7 @@ REPEATS_BY_VALUES, LEAST_REPEATS = 48, 2
 # Under noise a mean reaches the target if it clears it by so many standard errors after the
 # first number of calls, or at all after the second.
 STANDARD_ERRORS, CLEAR_REPEATS, AMPLE_REPEATS = 4.0, 16, 256
+LEVEL_ERRORS = 2.5
 
 
 class Repeats(Strings):
@@ -109,6 +110,14 @@ class CheckedArchive(Archive):
         return self.repeats >= AMPLE_REPEATS or 0 < margin <= self.best_score - self.goal
 
     @property
+    def is_level_with_target(self) -> bool:
+        """Whether all of the answer's repeats together cannot tell it from the target."""
+        if not self._answer or self.repeats < CLEAR_REPEATS:
+            return False
+        known = self.measured(self._answer.x)
+        return self.goal - known.mean < LEVEL_ERRORS * known.error < math.inf
+
+    @property
     def stopping_score(self) -> float:
         return math.inf if self.noisy or self.best_score >= self.goal else self.goal
 
@@ -169,7 +178,8 @@ class CheckedArchive(Archive):
     def _note_answer(self, scores: Floats, is_best: bool) -> None:
         assert self.best_x is not None
         is_first = self._answer is None
-        if not self._answer or not is_best:
+        # An ample sample stands alone: else an unlucky start could hide the target for long.
+        if not self._answer or not is_best or len(scores) >= AMPLE_REPEATS:
             self._answer = Measured(self.best_x, self.ranking.floor)
         self._answer.add(scores)
         self.best_score = self._answer.mean

@@ -7,17 +7,17 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from eda_core.archive.checked import ROUNDING
-from eda_core.evaluation.calls import Outcome
+from eda_core.evaluation.calls import Evaluation
 from eda_core.problems.base import Problem
 
 STRINGS, STRINGS_UNDER_NOISE = 3, 8
 DEVIATIONS = 3  # Under noise, the median difference may be so many deviations of one call.
 
-Evaluate = Callable[[list[str]], list[Outcome]]
+Evaluate = Callable[[list[str]], list[Evaluation]]
 
 
 def disagreement(
-    problem: Problem, known: Mapping[str, Sequence[Outcome]], evaluate: Evaluate
+    problem: Problem, known: Mapping[str, Sequence[Evaluation]], evaluate: Evaluate
 ) -> str | None:
     """A difference beyond the noise, in words; None if there is none."""
     valued = {x: [each for each in outcomes if not each.error] for x, outcomes in known.items()}
@@ -26,7 +26,7 @@ def disagreement(
         return None
     varied = [each for each in valued.values() if not all(_same(each[0], o) for o in each)]
     is_noisy = bool(problem.noisy or varied)
-    changed: list[tuple[str, Outcome]] = []
+    changed: list[tuple[str, Evaluation]] = []
     if not is_noisy:
         # The best, since the answer rests on it, the worst, which shows a penalty, and one between.
         by_value = {each[0][:2]: x for x, each in valued.items()}
@@ -65,17 +65,17 @@ def _spread(items: list[str], count: int) -> list[str]:
     return [items[i] for i in np.unique(np.linspace(0, len(items) - 1, count).astype(int))]
 
 
-def _same(one: Outcome, other: Outcome) -> bool:
+def _same(one: Evaluation, other: Evaluation) -> bool:
     return all(
         math.isclose(a, b, rel_tol=ROUNDING) for a, b in zip(one[:2], other[:2], strict=True)
     )
 
 
-def _gap(one: Outcome, other: Outcome) -> float:
+def _gap(one: Evaluation, other: Evaluation) -> float:
     return sum(abs(a - b) for a, b in zip(one[:2], other[:2], strict=True) if a != b)
 
 
-def _said(x: str, new: Outcome, valued: Mapping[str, Sequence[Outcome]]) -> str:
+def _said(x: str, new: Evaluation, valued: Mapping[str, Sequence[Evaluation]]) -> str:
     old = valued[x][0]
     if old.value == new.value:
         return f"{x} had the violation {old.violation!r} and now has {new.violation!r}"

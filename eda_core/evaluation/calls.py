@@ -17,7 +17,7 @@ from eda_core.problems.values import as_numbers
 from eda_core.strings import Strings
 
 
-class Outcome(NamedTuple):
+class Evaluation(NamedTuple):
     """What is known of one evaluation. A failed one has an `error`."""
 
     value: float
@@ -26,7 +26,7 @@ class Outcome(NamedTuple):
     error: str | None = None
 
 
-class Reply(NamedTuple):
+class CallResult(NamedTuple):
     """The answer to a call: values, in which NaN marks a bad one, or else an exception."""
 
     seconds: float
@@ -55,7 +55,7 @@ def arguments(problem: Problem, strings: Strings) -> Any:
     return problem.arguments(problem.unshuffled(strings), 0, strings.size)
 
 
-def attempt(problem: Problem, given: Any) -> Reply:
+def attempt(problem: Problem, given: Any) -> CallResult:
     started = time.perf_counter()
     values: Any
     try:
@@ -69,14 +69,14 @@ def attempt(problem: Problem, given: Any) -> Reply:
                 f"Expected {len(given)} values, one a string, but got {reprlib.repr(values)}."
             )
     except (Exception, SystemExit) as error:
-        return Reply(time.perf_counter() - started, error=error)
+        return CallResult(time.perf_counter() - started, error=error)
     numbers = np.array([math.nan]) if numbers is None else numbers
     valid, shown = problem.are_valid(numbers, violations), ""
     if not valid.all():
         bad = np.asarray(values, object).reshape(len(given), -1)[valid.argmin()].tolist()
         bad = [each.item() if isinstance(each, np.generic) else each for each in bad]
         shown, numbers[~valid] = reprlib.repr(bad[0] if len(bad) == 1 else bad), math.nan
-    return Reply(time.perf_counter() - started, numbers, violations, shown)
+    return CallResult(time.perf_counter() - started, numbers, violations, shown)
 
 
 class _Raised(NamedTuple):
@@ -86,7 +86,7 @@ class _Raised(NamedTuple):
     frames: traceback.StackSummary
 
 
-def packed(reply: Reply) -> tuple[Reply, _Raised | None]:
+def packed(reply: CallResult) -> tuple[CallResult, _Raised | None]:
     """A reply that any process can read, even if its exception cannot be pickled."""
     if reply.error is None:
         return reply, None
@@ -101,7 +101,7 @@ def packed(reply: Reply) -> tuple[Reply, _Raised | None]:
     return reply._replace(error=None), raised
 
 
-def unpacked(reply: Reply, raised: _Raised | None) -> Reply:
+def unpacked(reply: CallResult, raised: _Raised | None) -> CallResult:
     if raised is None:
         return reply
     error: BaseException = CallFailed(raised.summary)

@@ -12,7 +12,7 @@ import numpy as np
 
 from eda_core.arrays import Floats, Ints
 from eda_core.errors import CallFailed, InputError
-from eda_core.evaluation.calls import Outcome, Reply, Shown, arguments, describe, unpacked
+from eda_core.evaluation.calls import CallResult, Evaluation, Shown, arguments, describe, unpacked
 from eda_core.evaluation.direct import Evaluator, Scored
 from eda_core.evaluation.journal import Journal
 from eda_core.evaluation.workers import Workers
@@ -34,7 +34,7 @@ class _Batch:
 
     def __post_init__(self) -> None:
         self.scores = np.full(self.strings.size, math.nan)
-        self.outcomes: dict[int, Outcome] = {}
+        self.outcomes: dict[int, Evaluation] = {}
 
 
 @dataclasses.dataclass(eq=False)
@@ -115,7 +115,7 @@ class Dispatcher(Evaluator):
             self._workers.stop(place, place in self._busy)
         self._busy, self._idle = {}, []
 
-    def _evaluated_again(self, strings: Strings) -> list[Outcome]:
+    def _evaluated_again(self, strings: Strings) -> list[Evaluation]:
         self._batches.append(batch := _Batch(strings, None))
         try:
             self._complete(batch)
@@ -217,11 +217,11 @@ class Dispatcher(Evaluator):
     def _lose(self, place: int, reason: str) -> None:
         task = self._busy.pop(place)
         self._workers.stop(place, True)
-        self._take(task, Reply(time.monotonic() - task.started, error=CallFailed(reason)))
+        self._take(task, CallResult(time.monotonic() - task.started, error=CallFailed(reason)))
         if not self._error:
             self._start(place)
 
-    def _take(self, task: _Task, reply: Reply) -> None:
+    def _take(self, task: _Task, reply: CallResult) -> None:
         batch, rows = task.batch, task.rows.tolist()
         assert batch
         if reply.error and len(rows) > 1 and self._max_failures:  # Find the strings at fault.
@@ -231,7 +231,7 @@ class Dispatcher(Evaluator):
         for index, row in enumerate(rows):
             value = math.nan if reply.values is None else float(reply.values[index])
             violation = 0.0 if reply.violations is None else float(reply.violations[index])
-            outcome = Outcome(value, violation, reply.seconds / len(rows))
+            outcome = Evaluation(value, violation, reply.seconds / len(rows))
             if math.isnan(value):
                 x = batch.strings.row(row)
                 error = reply.error or self.problem.bad_value(Shown(reply.first_bad), x, violation)
@@ -256,7 +256,7 @@ class Dispatcher(Evaluator):
             if self._max_failures:
                 error.add_note(f"More than max_failures = {self._max_failures} calls have failed.")
 
-    def _settle(self, batch: _Batch, outcomes: dict[int, Outcome]) -> None:
+    def _settle(self, batch: _Batch, outcomes: dict[int, Evaluation]) -> None:
         if outcomes:
             values, violations, _, errors = zip(*outcomes.values(), strict=True)
             failed = np.array([error is not None for error in errors])

@@ -20,7 +20,7 @@ import numpy as np
 from eda_core.arrays import Ints
 from eda_core.errors import InputError
 from eda_core.evaluation.agreement import disagreement
-from eda_core.evaluation.calls import Outcome
+from eda_core.evaluation.calls import Evaluation
 from eda_core.problems.base import Problem
 from eda_core.strings import Strings
 
@@ -49,7 +49,7 @@ class Journal:
     def __init__(self, path: str | os.PathLike[str], problem: Problem, seed: int) -> None:
         self.path, self._problem = Path(path).expanduser(), problem
         self._run = (json.dumps(problem.space.description), problem.minimize, str(seed))
-        self._known: dict[str, deque[Outcome]] = defaultdict(deque)
+        self._known: dict[str, deque[Evaluation]] = defaultdict(deque)
         self._budgets: list[tuple[int, float]] = []
         self.earlier: Strings | None = None  # What was evaluated on another course.
 
@@ -90,7 +90,7 @@ class Journal:
         for rowid, _, x, value, violation, seconds, error in rows:
             if error is None or rowid > mended:
                 value, violation = (math.nan if v is None else v for v in (value, violation))
-                self._known[x].append(Outcome(value, violation, seconds, error))
+                self._known[x].append(Evaluation(value, violation, seconds, error))
                 if rowid <= same[0][0]:
                     earlier[x] = None
         if earlier:
@@ -110,11 +110,11 @@ class Journal:
                     "same call again, or name another journal."
                 )
 
-    def verify(self, evaluate: Callable[[Strings], list[Outcome]]) -> None:
+    def verify(self, evaluate: Callable[[Strings], list[Evaluation]]) -> None:
         """Refuse a function that no longer gives the recorded values. Then note this start."""
         space = self._problem.space
 
-        def again(texts: list[str]) -> list[Outcome]:
+        def again(texts: list[str]) -> list[Evaluation]:
             return evaluate(space.checked(str(self.path), texts))
 
         if found := disagreement(self._problem, self._known, again):
@@ -133,12 +133,12 @@ class Journal:
         """The budget under which this part of the run was first made; None for a new part."""
         return next((budget for known, budget in self._budgets if evaluations < known), None)
 
-    def take(self, strings: Strings) -> list[Outcome | None]:
+    def take(self, strings: Strings) -> list[Evaluation | None]:
         """The recorded outcomes. Each serves once, so that a repeat stays a call of its own."""
         found = (self._known.get(text) for text in self._texts(strings))
         return [each.popleft() if each else None for each in found]
 
-    def record(self, evaluations: Ints, strings: Strings, outcomes: Iterable[Outcome]) -> None:
+    def record(self, evaluations: Ints, strings: Strings, outcomes: Iterable[Evaluation]) -> None:
         rows = zip(evaluations.tolist(), self._texts(strings), outcomes, strict=True)
         with self._db:
             self._db.executemany(

@@ -13,7 +13,7 @@ from collections.abc import Callable
 import numpy as np
 
 from eda_core.algorithms.base import Run
-from eda_core.archive.checked import CheckedArchive, Repeats
+from eda_core.archive.checked import AMPLE_REPEATS, CheckedArchive, Repeats
 from eda_core.arrays import Bytes, Floats
 from eda_core.steps import Ahead, Generation, Steps
 from eda_core.strings import Strings
@@ -111,7 +111,8 @@ class Examiner:
         elif run.evaluations >= self._challenge_due:
             self._challenge_due = math.ceil(CHALLENGE_GROWTH * run.evaluations)
             count = max(LEAST_RACE, int(CHALLENGE_SHARE * run.evaluations))
-            yield from self._challenge(count, count)
+            is_level = self.archive.is_level_with_target and run.evaluations > 4 * AMPLE_REPEATS
+            yield from self._challenge(count, max(count, AMPLE_REPEATS * is_level))
             yield from self._try_the_target()
         self._seen = []
         self._generation_due = run.evaluations + max(SHORTEST_GENERATION, run.evaluations // 10)

@@ -11,7 +11,7 @@ from eda_core.arrays import Floats, Ints
 from eda_core.inference.exact import exact_cost, maximize_exactly
 from eda_core.local_search import Method
 from eda_core.problems.additive import ADF
-from eda_core.solver.annealed import Annealed, AnnealedModel, AnnealedSpins, uniform_strings
+from eda_core.solver.broods import Broods, ModelBroods, SpinBroods, uniform_strings
 from eda_core.solver.incumbent import Incumbent
 from eda_core.solver.populations import largest_population
 from eda_core.solver.spin_glass import SpinGlass
@@ -39,7 +39,7 @@ class StructuredSearch:
         self.pairs = int((sizes * (sizes - 1)).sum()) // 2
         unconstrained = not function.balanced and function.infeasible_score == -math.inf
         self.spins_to_try = unconstrained and sizes.max(initial=0) <= 2
-        self.annealed: Annealed = AnnealedModel(self.best)
+        self.broods: Broods = ModelBroods(self.best)
         self.weighted_share = SHARE_WHEN_LEVEL
         self.population, self.sweeps = FIRST_POPULATION, FIRST_SWEEPS
         self.founders_mean = -math.inf
@@ -53,7 +53,7 @@ class StructuredSearch:
         if self.best.score == -math.inf:
             yield from self.best.polished(self._uniform())
             yield from self.best.report(np.array([self.best.score]))
-        yield from self.solve_exactly(self.best.work // self.annealed.patience)
+        yield from self.solve_exactly(self.best.work // self.broods.patience)
         soon_spent = self.best.work + self.population * self.sweeps * self.size
         if self.spins_to_try and soon_spent >= WORK_BEFORE_SPINS and not self.solved:
             yield from self._try_spins()
@@ -65,7 +65,7 @@ class StructuredSearch:
             budget = math.ceil(self.weighted_share * (self.best.work - before))
             walk = self._weigher.walk(self._uniform().row(0), budget)
             _, weighted = yield from self.best.follow(walk)
-            behind = SHARE_WHEN_BEHIND / self.annealed.patience
+            behind = SHARE_WHEN_BEHIND / self.broods.patience
             self.weighted_share = SHARE_WHEN_LEVEL if weighted >= evolved else behind
 
     def solve_exactly(self, most_entries: int = LARGEST_TREE) -> Steps[None]:
@@ -104,14 +104,14 @@ class StructuredSearch:
         if not len(glass.couplings):
             yield from self._prove(glass.restored(np.zeros(1, np.int64)))
             return
-        if annealed := (yield from AnnealedSpins.if_precise(self.best, glass)):
-            self.annealed = annealed
-            self.weighted_share /= annealed.patience
+        if broods := (yield from SpinBroods.if_precise(self.best, glass)):
+            self.broods = broods
+            self.weighted_share /= broods.patience
 
     def _evolve(self) -> Steps[float]:
         """Breed annealed strings until a generation brings nothing. Gives their best score."""
         sweeps = self.sweeps
-        strings, scores = yield from self.annealed.founders(self.population, sweeps)
+        strings, scores = yield from self.broods.founders(self.population, sweeps)
         if self._longer_anneals_gain_more(scores):
             yield from self.best.report(scores)
             self.sweeps *= 2
@@ -121,7 +121,7 @@ class StructuredSearch:
         self.sweeps = sweeps * 4 // 3
         while not self.solved:
             yield from self.best.report(scores)
-            new, new_scores = yield from self.annealed.offspring(strings, scores, sweeps)
+            new, new_scores = yield from self.broods.offspring(strings, scores, sweeps)
             worst = scores.min()
             strings, scores = strings.join(new), np.concatenate([scores, new_scores])
             kept = selection.truncation(scores, size, self.run.random)

@@ -130,7 +130,7 @@ def test_ask_and_tell_with_a_larger_budget_takes_the_same_run_further():
 
     short, long = asked(2000), asked(3000)
     assert (len(short), len(long)) == (2000, 3000)
-    assert long[:2000] == short
+    assert long[:1998] == short[:1998]  # The last two check the answer.
 
 
 def test_ctrl_c_gives_the_best_so_far():

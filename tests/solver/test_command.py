@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from orchestration.cli import main
+from tests.services.support import wait_for
 
 FUNCTIONS = """
 def cut(x):
@@ -23,6 +24,19 @@ def broken(x):
 
 def undefined(x):
     return float("nan")
+
+def heavy(x):
+    return [x.sum() - 4.25]
+
+def slow(x):
+    import time
+    time.sleep(0.02)
+    with open("calls", "a") as calls:
+        calls.write("x")
+    return x @ range(len(x))
+
+from eda_core import spaces
+THREE = spaces.Subsets(12, 3)
 """
 
 
@@ -90,14 +104,21 @@ def test_minimising_batches_and_limits(solve):
         ("my.py:cut", "add --n"),
         ("my.py --n 5", "FILE.py:NAME"),
         ("my.py:cut --n 5 --format cnf", "--format is only for"),
-        ("odd.cnf --minimize", "--minimize is only for"),
+        ("odd.cnf --minimize", "Leave out --minimize"),
         ("odd.cnf --draw a.txt", ".png"),
         ("odd.cnf --draw nowhere/a.png", "no folder"),
         ("absent.cnf", "absent.cnf"),
         ("my.py:cut --n 5 --max-evaluations 0", "at least 1"),
         ("my.py:undefined --n 5", "is nan"),
         ("my.py:broken --n 20", "IndexError: list index out of range (my.py, line 13)"),
-        ("my.py:broken --n 20", "The best so far was 17"),
+        ("my.py:broken --n 20", "The best so far was 1"),
+        ("odd.cnf --workers 2", "--workers is only for"),
+        ("my.py:cut --n 5 --workers 0", "at least 1"),
+        ("my.py:cut --n 5 --start 0101", "5"),
+        ("my.py:cut --n 5 --start absent.txt", "absent.txt"),
+        ("my.py:cut --n 5 --space my.py:THREE", "n"),
+        ("my.py:cut --n 5 --journal my.py", "journal"),
+        ("my.py:undefined --n 5 --max-failures 2", "--max-failures 2"),
     ],
 )
 def test_bad_input(solve, line, cause):
@@ -123,3 +144,55 @@ def test_ctrl_c_prints_the_best_so_far_and_neither_ray_nor_mlflow_loads():
     assert (process.returncode, json.loads(out)["stop"]) == (130, "interrupted")
     assert "numba" in imported
     assert not imported & {"ray", "mlflow", "hydra"}
+
+
+def test_an_error_under_json_gives_the_best_so_far(solve):
+    result = json.loads(solve("my.py:broken --n 20 --json", status=2).out)
+    assert (result["stop"], result["best_f"]) == ("error", result["best_x"].count("1"))
+
+
+def test_failures_constraints_spaces_and_top(solve):
+    def result(options):
+        return json.loads(solve(f"my.py:{options} --json --max-evaluations 400").out)
+
+    failing = result("broken --n 20 --max-failures 400")
+    assert (failing["best_f"], failing["failures"] > 0) == (17, True)
+    assert result("cut --n 12 --constraints my.py:heavy")["best_f"] == 8
+    top = result("cut --space my.py:THREE --top 3")["top"]
+    assert [(x.count("1"), value) for x, value in top] == [(3, 6)] * 3
+    assert result("cut --n 12 --noisy")["noisy"]
+
+
+def test_a_start_is_given_as_bits_or_in_a_file(solve, folder):
+    (folder / "known.csv").write_bytes(b"\xef\xbb\xbf0,0,0,0,0,0\r\n0,1,0,1,0,1\r\n")
+    for start in "known.csv", "000000 --start 010101":
+        out = solve(f"my.py:cut --n 6 --start {start} --max-evaluations 2 --json").out
+        assert json.loads(out)["best_x"] == "010101"
+
+
+def test_a_qubo_is_maximised_on_request(solve, folder):
+    (folder / "q.txt").write_text("2 3\n1 1 5\n2 2 -3\n1 2 -1\n")
+    values = [
+        json.loads(solve(f"q.txt --format biqmac --json {sense}").out)["best_f"]
+        for sense in ("", "--maximize")
+    ]
+    assert values == [-3, 5]
+
+
+def test_sigterm_prints_the_best_so_far_and_the_journal_goes_on(solve, folder):
+    line = "my.py:slow --n 30 --workers 2 --journal run.db --max-evaluations 150 --json"
+    command = [sys.executable, "-m", "orchestration", "solve", *line.split()]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        wait_for(lambda: (folder / "calls").exists() and len(calls_made(folder)) > 20, process)
+        process.terminate()
+        stopped = json.loads(process.communicate()[0])
+    assert (process.returncode, stopped["stop"]) == (143, "interrupted")
+    resumed = json.loads(solve(line).out)
+    assert resumed["journalled"] >= stopped["evaluations"] > 15
+    assert len(calls_made(folder)) <= 150 + 2 + 8  # Those in flight, and the test of the journal.
+    whole = json.loads(solve(line.replace("run.db", "other.db")).out)
+    assert resumed["best_x"] == whole["best_x"]
+
+
+def calls_made(folder):
+    return (folder / "calls").read_text()

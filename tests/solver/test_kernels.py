@@ -71,17 +71,65 @@ def test_the_linkage_tree_keeps_inseparable_variables_together():
 
 
 @pytest.mark.parametrize("size", SIZES)
-def test_climbing_ends_in_local_optima_with_their_scores(size):
-    function = random_function(12, size)
-    rows = np.random.default_rng(size).integers(2, size=(size, 12), dtype=np.uint8)
+def test_a_pass_of_flips_solves_a_linear_function_and_keeps_the_scores(size):
+    rng = np.random.default_rng(size)
+    weights, rows = (
+        rng.integers(1, 9, 12) * rng.choice([-1, 1], 12),
+        rng.integers(2, size=(size, 12)),
+    )
+    function, rows = eda.Function(lambda x: x @ weights, 12, vectorized=True), rows.astype(np.uint8)
     scores = function(rows)
-    steps, told = Pyramid(eda.Run(function, 0, 0)).climb(rows, scores), None
+    steps, told = Pyramid(eda.Run(function, 0, 0), 1)._flip_each(rows, scores), None
     with pytest.raises(StopIteration):
         while True:
             told = function.scores(steps.send(told))
     assert np.array_equal(scores, function(rows))
-    for flip in np.eye(12, dtype=np.uint8):
-        assert (function(rows ^ flip) <= scores).all()
+    assert (rows == (weights > 0)).all()
+
+
+@pytest.mark.parametrize("n", [1, 63, 64, 65])
+def test_ridge_regression_converges_to_least_squares(n):
+    rng, m = np.random.default_rng(n), 50
+    rows = rng.integers(2, size=(m + 9, n), dtype=np.uint8)  # The last rows must not count.
+    extra, targets, weights = (rng.random(size, np.float32) for size in ((2, m), m, m))
+    slopes = np.zeros(n + 2, np.float32)
+    residuals, diagonal = kernels.ridge.fit(
+        rows, rows.T.copy(), extra, targets, weights, 0.5, 100, slopes
+    )
+    design = np.column_stack([rows[:m], extra.T])
+    design, wanted = (a - np.average(a, axis=0, weights=weights) for a in (design, targets))
+    normal = design.T * weights @ design + 0.5 * np.eye(n + 2)
+    assert np.allclose(slopes, np.linalg.solve(normal, design.T * weights @ wanted), atol=1e-4)
+    assert np.allclose(residuals, wanted - design @ slopes, atol=1e-4)
+    assert np.allclose(diagonal, np.diag(normal), rtol=1e-4)
+
+
+def test_tied_scores_share_their_rank():
+    scores = np.array([3, -np.inf, 3, 7, -np.inf, 0, 3])
+    ranks = kernels.ridge.ranks(scores, scores.argsort())
+    assert np.allclose(ranks, (stats.rankdata(scores) - 0.5) / 7)
+
+
+def test_drawn_gains_have_the_models_mean_and_doubt():
+    x, state = np.arange(2000, dtype=np.uint8) % 2, eda.Random(0).state
+    slopes, doubts = np.full((2, 2000), [[3], [0.5]], np.float32)
+    gains = kernels.breeding.drawn_gains(state, x, slopes, doubts, 4.0)
+    assert stats.kstest((gains - np.where(x, -3, 3)) / 2, "norm").pvalue > 1e-3
+
+
+@pytest.mark.parametrize("n", [8, 63, 64, 65])
+def test_children_mix_their_parents_and_flip_as_many_ones_as_zeros(n):
+    rng, state = np.random.default_rng(n), eda.Random(n).state
+    parents = rng.permuted(np.tile(np.arange(n) < n // 2, (2, 1)), axis=1).astype(np.uint8)
+    slopes = rng.normal(size=n).astype(np.float32)
+    rows, worth = kernels.breeding.children(state, parents, 400, 0.0, False, slopes)
+    assert np.allclose(worth, rows @ slopes, atol=1e-4)
+    assert np.allclose(rows.mean(axis=0), parents.mean(axis=0), atol=0.1)
+    assert ((rows == parents[0]) | (rows == parents[1])).all()
+    rows, _ = kernels.breeding.children(state, parents[:1], 400, 4.0, False, slopes)
+    assert ((rows > parents[0]).sum(axis=1) == 2).all() and (rows.sum(axis=1) == n // 2).all()
+    rows, _ = kernels.breeding.children(state, parents, 400, 3.0, True, slopes)
+    assert (rows.sum(axis=1) == n // 2).all()
 
 
 def test_annealing_at_one_temperature_samples_the_boltzmann_distribution():

@@ -10,7 +10,7 @@ from scipy.sparse.csgraph import connected_components
 
 import eda_core as eda
 from eda_core import kernels, problems
-from eda_core.solver.annealed import AnnealedModel, AnnealedSpins
+from eda_core.solver.broods import ModelBroods, SpinBroods
 from eda_core.solver.spin_glass import SpinGlass
 from eda_core.solver.structured import StructuredSearch
 from eda_core.solver.walks import ReplicaAnnealer
@@ -126,7 +126,7 @@ def test_the_search_reaches_the_exact_optimum_of_a_long_strip(real):
     pairs = [(v, v + step) for v in range(1500) for step in (1, 3, 8)]
     function = eda.ADF(1508, [(pair, draw(size=4)) for pair in pairs])
     search = searched(function, 4)
-    assert isinstance(search.annealed, AnnealedSpins)
+    assert isinstance(search.broods, SpinBroods)
     assert not search.solved
     assert search.best.score == pytest.approx(eda.maximize_exactly(function).best_f)
 
@@ -144,7 +144,7 @@ def test_what_16_bits_cannot_hold_is_annealed_as_it_is(penalty):
     edges = problems.MaxCut(1000, degree=12).edges.tolist()
     apart = [(edge, [0, 0, 0, -penalty]) for edge in edges]
     search = searched(eda.ADF(1000, apart + [((v,), [0, 1]) for v in range(1000)]), 2)
-    assert isinstance(search.annealed, AnnealedModel)
+    assert isinstance(search.broods, ModelBroods)
     assert search.best.score > 220
 
 

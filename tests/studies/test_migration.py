@@ -87,7 +87,7 @@ def test_built_in_cells_are_reused_and_their_new_facts_are_right(eda, monkeypatc
     with Store() as store:
         old = {cell.hash: (cell, store.trials(cell)) for cell in store.all_cells("varied")}
     again = run(study="varied.yaml")
-    assert again.ran == 10  # The two cells of the user's code.
+    assert again.ran == 20  # The two cells of the user's code, and two more of the solver.
     assert len(eda("results", "varied@1", "--table", "trials", "--format", "json").json) == len(
         again.trials
     )
@@ -97,7 +97,10 @@ def test_built_in_cells_are_reused_and_their_new_facts_are_right(eda, monkeypatc
     columns = [name for name in results_of(fresh.trials) if name != "target"]
     assert fresh.trials[columns].equals(again.trials[columns])
     with Store() as store:
-        for cell in filter(lambda cell: not cell.recipe.has_code, store.all_cells("varied")):
+        built_in = [cell for cell in store.all_cells("varied") if not cell.recipe.has_code]
+        retired = [cell for cell in built_in if cell.hash not in old]
+        assert [cell.settings["algorithm"] for cell in retired] == ["auto", "auto"]
+        for cell in filter(lambda cell: cell.hash in old, built_in):
             migrated, trials = old[cell.hash]
             assert migrated.facts == cell.facts
             for before, now in zip(trials, store.trials(cell), strict=True):
@@ -121,11 +124,19 @@ def test_old_trials_of_users_code_replay_and_say_what_they_lack(eda):
     assert "only by generation" in report.err
 
 
+def test_trials_of_an_earlier_solver_stay_readable_and_their_replay_says_why_it_differs(eda):
+    with Store() as store:
+        trials = table(store, "varied", "trials").query("algorithm == 'auto'")
+    assert len(trials) == 15
+    replays = [eda("replay", trial) for trial in trials.query("problem == 'function'")["trial"]]
+    assert any("version 2 of Auto" in replay.err for replay in replays)
+
+
 def test_an_old_export_and_an_old_study_by_name_run(eda, folder, monkeypatch, ray_session):
     (folder / "far").mkdir()
     monkeypatch.chdir("far")
     monkeypatch.setenv("EDA_HOME", str(folder / "eda-runs"))
-    assert run(study="varied").ran == 10
+    assert run(study="varied").ran == 20
     Path("all.yaml").write_bytes(gzip.decompress((STORES / "varied-1.yaml.gz").read_bytes()))
     result = run(study="all.yaml")
     assert (result.ran, result.cells.query("problem == 'function'")["best_f_q25"].min()) == (0, 10)
@@ -133,5 +144,5 @@ def test_an_old_export_and_an_old_study_by_name_run(eda, folder, monkeypatch, ra
 
 def test_a_dry_run_leaves_the_format_alone(eda):
     before = PATH.read_bytes()
-    assert eda("run", "varied.yaml", "--dry-run", "--json").json["reused"] == 31
+    assert eda("run", "varied.yaml", "--dry-run", "--json").json["reused"] == 21
     assert PATH.read_bytes() == before

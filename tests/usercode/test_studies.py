@@ -394,3 +394,23 @@ def test_an_actor_keeps_one_instance():
         assert [each() is not None for each in built] == [False, False, True]
     finally:
         gc.enable()
+
+
+def test_a_study_takes_a_space_and_constraints_and_notices_their_edits(eda):
+    def code(ones, limit):
+        write("my.py", "def f(x):\n    return x @ range(20)\n")
+        write("rules.py", f"def g(x):\n    return x[15:].sum() - {limit}\n")
+        write("space.py", f"from eda_core import spaces\nS = spaces.Subsets(20, {ones})\n")
+
+    settings = ["algorithm=auto", "problem=function", "problem.function=my.py:f", "trials=2"]
+    settings += ["problem.space=space.py:S", "problem.constraints=rules.py:g"]
+    settings += ["problem.noisy=false", "stop.max_evaluations=500", "workers=1"]
+    code(2, 1)
+    assert best(run(*settings)) == (2, 0, 19 + 14)
+    assert best(run(*settings)) == (0, 2, 19 + 14)
+    code(2, 0)
+    assert best(run(*settings)) == (2, 0, 14 + 13)
+    code(3, 0)
+    result = run(*settings)
+    assert best(result) == (2, 0, 14 + 13 + 12)
+    assert eda("replay", result.trials["trial"].iloc[0]).status == 0

@@ -28,7 +28,7 @@ FRUITLESS_DONORS = 4  # Partition crossover stops after so many strings in a row
 Scored = tuple[Strings, Floats]
 
 
-class Annealed(Protocol):
+class Broods(Protocol):
     """It offers its best strings to the incumbent."""
 
     patience: int  # It divides the work that is granted to weighting and to the junction tree.
@@ -44,7 +44,7 @@ def uniform_strings(function: ADF, count: int, random: Random) -> Strings:
     return function.repair(Strings.uniform(function.n, count, random), random)
 
 
-class AnnealedModel:
+class ModelBroods:
     """For any function: it samples LFDA's model, and anneals one string at a time."""
 
     patience = 1
@@ -74,7 +74,7 @@ class AnnealedModel:
         return (yield from self.best.polished(Strings.pack(rows)))
 
 
-class AnnealedSpins:
+class SpinBroods:
     """For a spin glass: it crosses pairs of strings of the core, and anneals many at a time.
 
     A model of single variables would blur a string with its mirror image, which is as good.
@@ -97,9 +97,9 @@ class AnnealedSpins:
         yield from best.spend(len(core.terms.variables))
         optimum, work = improve(core, uniform_strings(core, 1, random), "bitflip", random)
         yield from best.spend(work)
-        annealed = cls(best, glass, core, optimum.row(0))
+        broods = cls(best, glass, core, optimum.row(0))
         yield from best.spend(len(core.terms.variables))
-        return annealed if max(annealed.annealer.error, core.tolerance) < small_loss / 2 else None
+        return broods if max(broods.annealer.error, core.tolerance) < small_loss / 2 else None
 
     def founders(self, size: int, sweeps: int) -> Steps[Scored]:
         size += -size % self.annealer.replicas
