@@ -7,10 +7,10 @@ from pathlib import Path
 
 BENCHMARKS = [
     *("core", "overheads", "generations", "deum", "exact", "local_search", "solver", "ordinary"),
-    *("readers", "search", "quickstart", "studies", "studies_million", "studies_kills", "report"),
-    "scaling",
+    *("costly", "cuts", "readers", "search", "quickstart", "studies", "studies_million"),
+    *("studies_kills", "report", "scaling"),
 ]
-NEED_INSTANCES = {"deum", "exact", "local_search", "solver"}
+NEED_INSTANCES = {"deum", "exact", "local_search", "solver", "cuts"}
 
 parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
 parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(BENCHMARKS))

@@ -70,7 +70,7 @@ class Result:
         found = []
         if self.structure and self.found_structure and not self.constant:
             count = len(self.structure.terms.origin)
-            found.append(f"Structure found: the function acts as a sum of {count:,} sub-functions.")
+            found.append(f"Structure found. Sub-functions: {count:,}.")
         if self.noisy:
             basis = f"the mean of {self.repeats:,} fresh calls" if self.repeats > 1 else "one call"
             found.append(f"The function is noisy: best_f is {basis}.")

@@ -20,7 +20,7 @@ REPEATS_BY_VALUES, LEAST_REPEATS = 48, 2
 # Under noise a mean reaches the target if it clears it by so many standard errors after the
 # first number of calls, or at all after the second.
 STANDARD_ERRORS, CLEAR_REPEATS, AMPLE_REPEATS = 4.0, 16, 256
-LEVEL_ERRORS = 2.5
+LEVEL_ERRORS, WORSE_ERRORS = 2.5, 1.2
 
 
 class Repeats(Strings):
@@ -81,6 +81,7 @@ class CheckedArchive(Archive):
         self._trusted = problem.noisy is False
         self._values: set[float] = set()
         self._confirmations = self._lapses = 0
+        self._noise = 0.0
         self._answer: Measured | None = None  # The scores since it became the answer.
         self._measured: dict[bytes, Measured] = {}
 
@@ -96,7 +97,7 @@ class CheckedArchive(Archive):
 
     @property
     def noise(self) -> float:
-        return self._answer.deviation if self._answer else 0.0
+        return self._noise
 
     @property
     def solved(self) -> bool:
@@ -133,6 +134,14 @@ class CheckedArchive(Archive):
     def measured(self, x: Ints) -> Measured:
         key = np.packbits(x).tobytes()
         return self._measured.setdefault(key, Measured(x.astype(np.int64), self.ranking.floor))
+
+    def is_clearly_worse(self, x: Ints, other: Ints) -> bool:
+        """By the noise of the answers, which a few calls of their own could not show."""
+        ours, theirs = self.measured(x), self.measured(other)
+        if not len(theirs.scores):
+            return False
+        error = self._noise * math.sqrt(1 / len(ours.scores) + 1 / len(theirs.scores))
+        return ours.mean < theirs.mean - WORSE_ERRORS * error
 
     def add(self, batch: Strings, scores: Floats) -> None:
         if isinstance(batch, Repeats):
@@ -182,6 +191,9 @@ class CheckedArchive(Archive):
         if not self._answer or not is_best or len(scores) >= AMPLE_REPEATS:
             self._answer = Measured(self.best_x, self.ranking.floor)
         self._answer.add(scores)
+        # A running mean, since two or three calls give a poor estimate.
+        weight = min(1, len(self._answer.scores) / 8) if self._noise else 1
+        self._noise += weight * (self._answer.deviation - self._noise)
         self.best_score = self._answer.mean
         row = np.array([[self.evaluations, self.ranking.value_of(self.best_score)]])
         # The improvements before the first mean were lucky draws.

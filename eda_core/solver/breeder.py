@@ -9,7 +9,7 @@ from eda_core import kernels
 from eda_core.algorithms.base import Run
 from eda_core.arrays import Bytes
 from eda_core.solver.blame import Blame
-from eda_core.solver.marginals import Marginals
+from eda_core.solver.marginals import FIRST_SHARE, Marginals
 from eda_core.solver.memory import Memory
 from eda_core.solver.moves import CROSS, KINDS, SCAN, SWAP, Move, Moves, moved
 from eda_core.solver.surrogate import Surrogate
@@ -28,8 +28,8 @@ PATIENCE, PATIENCE_WITH_AGE, KICK = 3.0, 0.4, 0.1
 # Every few restarts a genetic algorithm runs from random strings, each time with more of them.
 RESTARTS_PER_GA, GA_POPULATION, GA_GROWTH = 3, 45, 1.3
 GA_FLIPS = 2.0  # Mutations a child.
-# Under noise the elite is chosen by the model, plus this share of what the model does not explain.
-TRUST_UNDER_NOISE, ELITE_UNDER_NOISE = 0.4, 8
+# Under noise a string's rank is discounted by a part of what the model does not explain.
+LEAST_DISCOUNT, DISCOUNT_BY_NOISE, ELITE_UNDER_NOISE = 0.2, 0.45, 8
 GOLDEN = (math.sqrt(5) - 1) / 2
 
 
@@ -141,7 +141,9 @@ class Breeder:
         model.fit(self._elite[0][1])
         if not archive.noisy:
             return
-        order = np.argsort((1 - TRUST_UNDER_NOISE) * model.residuals - model.ranks, kind="stable")
+        share = self._marginals.share if self._marginals else FIRST_SHARE
+        discount = LEAST_DISCOUNT + DISCOUNT_BY_NOISE * share
+        order = np.argsort(discount * model.residuals - model.ranks, kind="stable")
         rows = model.rows[order[:ELITE_UNDER_NOISE]]
         # A step counts as a gain if it is among the best quarter lately: no lucky draw bars it.
         to_beat = float(np.sort(model.latest(16))[-4:][0])
@@ -158,7 +160,7 @@ class Breeder:
         if child.move:
             self._moves.learn(child.move, score, child.parent_score)
             self._blame.learn((child.x != child.parent).nonzero()[0], score, child.parent_score)
-        if self.run.archive.noisy and elite:
+        if self._marginals:  # The model chooses the elite.
             return
         if score > record:
             self._gained_at = model.seen

@@ -23,8 +23,10 @@ EARLY_LOOKS = (8, 32)  # After so many evaluations, and each generation, the bes
 BUDGET_SHARE = 1 / 20  # The most that the last check may take,
 MOST_UNDER_NOISE = 64  # and under noise no more calls than these.
 # Under noise, the search's favourite challenges the answer whenever the evaluations have grown by
-# this factor. Each of the two is then repeated for this share of all evaluations so far.
-CHALLENGE_GROWTH, CHALLENGE_SHARE, LEAST_RACE = 1.3, 1 / 100, 3
+# this factor and this number, so that a run that is cut short has a recent answer.
+CHALLENGE_GROWTH, CHALLENGE_GAP = 1.3, 25
+# Each is repeated for this share of all evaluations so far, if that is enough for a race.
+CHALLENGE_SHARE, LEAST_RACE = 1 / 100, 3
 LATE = 0.75  # After this share of the time, the last check is started early enough to fit in.
 
 
@@ -58,11 +60,8 @@ class Examiner:
         self._announced: deque[_Announced] = deque()
         self._under_way = 0
         self._seen: list[Floats] = []
-        self._looks_due, self._generation_due, self._challenge_due = (
-            [*EARLY_LOOKS],
-            SHORTEST_GENERATION,
-            SHORTEST_GENERATION,
-        )
+        self._looks_due = [*EARLY_LOOKS]
+        self._generation_due, self._challenge_due = SHORTEST_GENERATION, 2 * EARLY_LOOKS[0]
         self._started = time.monotonic()
         self._pace = 0.0  # Seconds an evaluation, lately.
         self._is_ending = False
@@ -96,7 +95,10 @@ class Examiner:
     def _review(self) -> Steps[None]:
         evaluations = self.run.evaluations
         yield from self._try_the_target()
-        if self._looks_due and evaluations >= self._looks_due[0]:
+        if self.archive.noisy:
+            if evaluations >= self._challenge_due:
+                yield from self._renew_the_answer(evaluations)
+        elif self._looks_due and evaluations >= self._looks_due[0]:
             self._looks_due = [due for due in self._looks_due if due > evaluations]
             yield from self._look()
         if evaluations >= self._generation_due:
@@ -108,15 +110,17 @@ class Examiner:
             yield from self._last_check(False)
         elif not self.archive.noisy:
             yield from self._look()
-        elif run.evaluations >= self._challenge_due:
-            self._challenge_due = math.ceil(CHALLENGE_GROWTH * run.evaluations)
-            count = max(LEAST_RACE, int(CHALLENGE_SHARE * run.evaluations))
-            is_level = self.archive.is_level_with_target and run.evaluations > 4 * AMPLE_REPEATS
-            yield from self._challenge(count, max(count, AMPLE_REPEATS * is_level))
-            yield from self._try_the_target()
         self._seen = []
         self._generation_due = run.evaluations + max(SHORTEST_GENERATION, run.evaluations // 10)
         yield generation
+
+    def _renew_the_answer(self, evaluations: int) -> Steps[None]:
+        self._challenge_due = max(int(CHALLENGE_GROWTH * evaluations), evaluations + CHALLENGE_GAP)
+        count = int(CHALLENGE_SHARE * evaluations)
+        is_level = self.archive.is_level_with_target and evaluations > 4 * AMPLE_REPEATS
+        fresh = max(2, count, AMPLE_REPEATS * is_level)
+        yield from self._challenge(count if count >= LEAST_RACE else 0, fresh)
+        yield from self._try_the_target()
 
     def _look(self) -> Steps[None]:
         archive = self.archive
@@ -140,18 +144,23 @@ class Examiner:
             yield from self._scores(repeats) if archive.noisy else self._at_once(repeats)
 
     def _challenge(self, race: int, fresh: int) -> Steps[None]:
-        """Let the search's favourites race the answer, and give the winner fresh calls."""
+        """Let the search's favourites race the answer, and give the winner fresh calls.
+
+        With no calls for a race, each favourite still has one, which shows a gross error.
+        """
         archive = self.archive
         assert archive.best_x is not None
         winner = archive.best_x
         rivals = [x.astype(np.int64) for x in self.favourites() if not np.array_equal(x, winner)]
-        for x in [winner, *rivals] if rivals and race else ():
-            yield from self._scores(Repeats(x, race, answer=x is archive.best_x))
+        rivals = rivals[-2 if race else -1 :]
+        if rivals and race:
+            yield from self._scores(Repeats(winner, race))
         for x in rivals:
+            yield from self._scores(Repeats(x, max(1, race), answer=False))
             # The search knows more than a short race can show, so the doubt favours it.
-            if not race or archive.measured(x).lead(archive.measured(winner)) >= -1:
+            if not archive.is_clearly_worse(x, winner):
                 winner = x
-        if fresh:
+        if fresh := int(min(fresh, self._left)):
             yield from self._scores(Repeats(winner, fresh))
 
     def _last_check(self, spend_all: bool) -> Steps[None]:
@@ -161,7 +170,8 @@ class Examiner:
         if archive.noisy:
             calls = int(min(self._reserve, self._left))
             race = calls // 8 if calls >= 8 * LEAST_RACE else 0
-            yield from self._challenge(race, calls - 3 * race)
+            if calls > 1:
+                yield from self._challenge(race, max(1, calls - (3 * race or 1)))
         for repeats in confirmation(archive):
             assert isinstance(repeats, Strings)
             yield repeats

@@ -18,12 +18,12 @@ MODE_SHARE = 0.05  # The likeliest string is tried too: it may be the best, or j
 class Marginals:
     def __init__(self, elite: Bytes) -> None:
         self._chances = np.full(elite.shape[1], elite[:LEADERS].mean())
-        self._share = FIRST_SHARE
+        self.share = FIRST_SHARE
 
     def learn(self, model: Surrogate, elite: Bytes, noise: float, spread: float) -> None:
         p, n = self._chances, len(self._chances)
         change = SHARE_STEP if noise > DROWNED * spread else -SHARE_STEP
-        self._share = min(LARGEST_SHARE, max(0.0, self._share + change))
+        self.share = min(LARGEST_SHARE, max(0.0, self.share + change))
         gradient, age = p * (1 - p) * model.slopes[:n], model.seen / n
         length = math.sqrt((gradient * model.slopes[:n]).cumsum()[-1]) + 1e-12
         towards = elite[:LEADERS].mean(axis=0) - p
@@ -36,6 +36,6 @@ class Marginals:
         draw = random.floats(1)[0]
         if draw < MODE_SHARE:
             return (self._chances > 0.5).astype(np.uint8)
-        if 1 - draw < self._share:
+        if 1 - draw < self.share:
             return (random.floats(len(self._chances)) < self._chances).astype(np.uint8)
         return None

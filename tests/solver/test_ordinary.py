@@ -103,3 +103,15 @@ def test_strong_noise_is_averaged_away():
     problem = eda.Function(lambda x: x.sum() + 5 * rng.normal(), 100, shuffle=1)
     result = eda.optimize(problem, max_evaluations=4000)
     assert eda.problems.OneMax(100, shuffle=1)(result.best_x) >= 95
+
+
+@pytest.mark.parametrize("calls", [20, 90])
+def test_a_noisy_run_that_is_cut_short_has_a_recent_answer(calls):
+    reached = []
+    for seed in range(9):
+        rng = np.random.default_rng(seed)
+        counted = Counted(lambda x, rng=rng: x.sum() + rng.normal(), fail_at=calls)
+        with pytest.raises(OSError, match="licence") as raised:
+            eda.optimize(eda.Function(counted, 40, noisy=True, shuffle=seed), seed=seed)
+        reached.append(eda.problems.OneMax(40, shuffle=seed)(raised.value.result.best_x))
+    assert np.median(reached) >= {20: 24, 90: 33}[calls]
