@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import re
 import reprlib
 from typing import Any, ClassVar
 
@@ -72,8 +73,8 @@ class Space:
         return as_text(x)
 
     def parse(self, text: str) -> Ints:
-        """The inverse of `text`. Spaces, commas and brackets may stand between the bits."""
-        digits = text.translate(dict.fromkeys(map(ord, " \t,;[]()'\""))).strip()
+        """The inverse of `text`. The bits may also stand apart, as numbers or truth values."""
+        digits = "".join(map(_digits, cells(text)))
         if len(digits) != self.n or digits.strip("01"):
             raise InputError(f"{reprlib.repr(text)} is not a string of {self.n} 0s and 1s.")
         return np.frombuffer(digits.encode(), np.uint8).astype(np.int64) - ord("0")
@@ -127,3 +128,13 @@ class Halves(Space):
 
     def admit(self, strings: Strings, random: Random) -> Strings:
         return strings
+
+
+def cells(text: str) -> list[str]:
+    return re.findall(r"""[^\s,;\[\]()'"]+""", text)
+
+
+def _digits(cell: str) -> str:
+    if number := re.fullmatch(r"([01])(\.0*)?(e[+-]?0+)?", cell, re.IGNORECASE):
+        return number[1]
+    return {"false": "0", "true": "1"}.get(cell.lower(), cell)

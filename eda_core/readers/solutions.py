@@ -2,11 +2,14 @@
 
 import json
 import os
+import re
 
 from eda_core.arrays import Ints
 from eda_core.errors import InputError
 from eda_core.readers.source import error_at, load
-from eda_core.spaces import Space
+from eda_core.spaces import Space, cells
+
+COMMENT = re.compile(r"#(?![A-Z]+[/!?]).*")  # But not a spreadsheet's #N/A or #REF!
 
 
 def read_solutions(path: str | os.PathLike[str], space: Space) -> list[Ints]:
@@ -14,8 +17,9 @@ def read_solutions(path: str | os.PathLike[str], space: Space) -> list[Ints]:
     found = []
     for number, line in enumerate(load(path).decode(errors="replace").split("\n"), 1):
         try:
-            for text in _texts(line.partition("#")[0].strip()):
-                found.append(space.parse(text))
+            for text in _texts(COMMENT.sub("", line).strip()):
+                if found or not _is_header(text, space):
+                    found.append(space.parse(text))
         except InputError as error:
             raise error_at(path, number, str(error)) from None
     if not found:
@@ -23,9 +27,14 @@ def read_solutions(path: str | os.PathLike[str], space: Space) -> list[Ints]:
     return found
 
 
+def _is_header(text: str, space: Space) -> bool:
+    names = [each for each in cells(text) if each.lower() not in ("false", "true", "nan")]
+    return len(names) == space.n and all(name[0].isalpha() for name in names)
+
+
 def _texts(line: str) -> list[str]:
     if not line.startswith("{"):
-        return [line] if line else []
+        return [line] if cells(line) else []
     try:
         result = json.loads(line)
         return [str(x) for x, _ in result.get("top") or [(result["best_x"], None)]]

@@ -163,11 +163,27 @@ def test_failures_constraints_spaces_and_top(solve):
     assert result("cut --n 12 --noisy")["noisy"]
 
 
-def test_a_start_is_given_as_bits_or_in_a_file(solve, folder):
-    (folder / "known.csv").write_bytes(b"\xef\xbb\xbf0,0,0,0,0,0\r\n0,1,0,1,0,1\r\n")
+@pytest.mark.parametrize(
+    "saved",
+    [
+        "\ufeffa,b,c,d,e,f\r\n0,0,0,0,0,0\r\n0,1,0,1,0,1\r\n,,,,,\r\n",
+        "# from savetxt\n" + "0.000000000000000000e+00 1.000000000000000000e+00 " * 3,
+        "[0. 1. 0. 1. 0. 1.]",
+        "FALSE;TRUE;FALSE;TRUE;FALSE;TRUE",
+        '{"best_x": "010101", "best_f": 5}',
+    ],
+)
+def test_a_start_is_given_as_bits_or_in_a_file(solve, folder, saved):
+    (folder / "known.csv").write_bytes(saved.encode())
     for start in "known.csv", "000000 --start 010101":
         out = solve(f"my.py:cut --n 6 --start {start} --max-evaluations 2 --json").out
         assert json.loads(out)["best_x"] == "010101"
+
+
+@pytest.mark.parametrize("line", ["#N/A,1,0,1,0,1", "0.5,1,0,1,0", "1e1,0,0,0,0", "0,1,0,1,0,"])
+def test_a_start_that_is_not_bits_is_never_skipped_or_rounded(solve, folder, line):
+    (folder / "known.csv").write_text(f"000000\n{line}\n")
+    assert "known.csv, line 2" in solve("my.py:cut --n 6 --start known.csv", status=2).err
 
 
 def test_a_qubo_is_maximised_on_request(solve, folder):
