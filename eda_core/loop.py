@@ -257,11 +257,8 @@ class Optimizer:
     def _learn(self, batch: Strings, scores: Floats) -> None:
         archive, stopping = self._archive, self._archive.stopping_score
         cut = len(scores) < self._proposed
-        if (
-            stopping < math.inf
-            and self._run.workers == 1
-            and scores.max(initial=-math.inf) >= stopping
-        ):
+        # argmax, since max takes several times as long on a small batch.
+        if self._run.workers == 1 and len(scores) and scores[scores.argmax()] >= stopping:
             scores = scores[: int((scores >= stopping).argmax()) + 1]
         self._count(batch, scores)
         if archive.solved:

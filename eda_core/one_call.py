@@ -68,7 +68,8 @@ def optimize(
         start=start,
         top=top,
     )
-    calling = Calling(workers, journal, max_failures, max_call_seconds)
+    options = workers, journal, max_failures, max_call_seconds
+    calling = None if options == (1, None, 0, None) else Calling(*options)
     try:
         return optimizer.run(calling, progress)
     except Exception as error:

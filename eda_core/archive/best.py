@@ -59,9 +59,8 @@ class Archive:
         ranking, best = self.ranking, int(scores.argmax())
         highest = float(scores[best])
         if self.constant:
-            self.constant = highest == scores.min() and (
-                self.best_x is None or highest == self.best_score
-            )
+            is_as_before = self.best_x is None or highest == self.best_score
+            self.constant = is_as_before and highest == float(scores[scores.argmin()])
         self._leaders.add(batch, scores, highest)
         if highest >= self.goal > self.best_score:
             self._improve(batch, scores, int((scores >= self.goal).argmax()))

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eda_core.arrays import Floats, Ints
+from eda_core.arrays import Floats
 from eda_core.strings import Strings
 
 MOST_BITS = 2**27  # Of the strings kept, and again of the batches that wait to be looked through.
-MOST_BATCHES = 128
+MOST_BATCHES = 256
 
 
 class Shortlist(NamedTuple):
@@ -21,30 +21,30 @@ class Shortlist(NamedTuple):
 
     def best(self, count: int) -> tuple[np.ndarray, Floats]:
         """The feasible ones as rows of bytes, best first and then earliest, with their scores."""
-        scores = np.concatenate([np.empty(0), *(scores for _, scores in self.batches)])
+        if not self.batches:
+            return np.empty((0, 0), np.uint8), np.empty(0)
+        strings, scores = self._joined()
         order = np.flatnonzero(scores > self.floor)
         order = order[np.argsort(-scores[order], kind="stable")]
-        found: dict[bytes, tuple[np.ndarray, float]] = {}
+        found: dict[bytes, int] = {}
         start, step = 0, count + count // 4
         while len(found) < count and start < len(order):
             chosen = order[start : start + step]
-            rows = self._rows(chosen)
-            keys = map(bytes, np.packbits(rows, axis=1))
-            for key, row, score in zip(keys, rows, scores[chosen].tolist(), strict=True):
-                if key not in found and len(found) < count:
-                    found[key] = row, score
-            start += step
-        return np.array([x for x, _ in found.values()]), np.array([s for _, s in found.values()])
+            keys = map(bytes, np.packbits(strings.take(chosen).rows(dtype=np.uint8), axis=1))
+            for key, place in zip(keys, chosen.tolist(), strict=True):
+                found.setdefault(key, place)
+            start, step = start + step, min(2 * step, max(step, MOST_BITS // 8 // strings.n))
+        best = np.fromiter(found.values(), np.int64)[:count]
+        return strings.take(best).rows(dtype=np.uint8), scores[best]
 
-    def _rows(self, chosen: Ints) -> np.ndarray:
-        """The strings at these places of all batches together."""
-        ends = np.cumsum([len(scores) for _, scores in self.batches])
-        owners = ends.searchsorted(chosen, "right")
-        rows = np.empty((len(chosen), self.batches[0][0].n), np.uint8)
-        for owner in np.unique(owners).tolist():
-            (strings, scores), own = self.batches[owner], owners == owner
-            rows[own] = strings.take(chosen[own] - (ends[owner] - len(scores))).rows(dtype=np.uint8)
-        return rows
+    def _joined(self) -> tuple[Strings, Floats]:
+        """All batches word by word. What fills a batch's last word has the score −inf."""
+        words = np.concatenate([strings.words for strings, _ in self.batches], axis=1)
+        scores, start = np.full(64 * words.shape[1], -np.inf), 0
+        for strings, own in self.batches:
+            scores[start : start + len(own)] = own
+            start += 64 * strings.words.shape[1]
+        return Strings(words, len(scores)), scores
 
 
 class Leaders:
@@ -67,6 +67,6 @@ class Leaders:
         self._bits += 64 * strings.words.size
         if self._bits > MOST_BITS or len(self._batches) > MOST_BATCHES:
             rows, scores = self.shortlist.best(self._limit)
-            self._batches, self._bits = [(Strings.pack(rows), scores)], 0
+            self._batches, self._bits = [(Strings.pack(rows), scores)] if len(rows) else [], 0
             if len(scores) == self._limit:
                 self._threshold = scores[-1]

@@ -71,14 +71,16 @@ class Evaluator:
         function, sign, timed = problem.function, problem.sign, deadline < math.inf
         append, step = self._scores.append, max(1, CACHED_ENTRIES // problem.n)
         # Any other value needs a closer look.
-        usual = {float, int, np.float64, np.int64}
+        usual = {float, int, bool, np.float64, np.float32, np.int64, np.int32, np.bool_}
         low, high = -EXACT_INTEGERS, EXACT_INTEGERS
         for start in range(0, plain.size, step):
             for row in problem.arguments(plain, start, start + step):
                 value = function(row)
-                if type(value) in usual and low < value < high:
-                    number = float(value)
-                else:
+                try:
+                    number = float(value) if type(value) in usual else math.nan
+                except OverflowError:
+                    number = math.nan
+                if not low < number < high:
                     number = as_number(value, sign)
                     if not sign * number < math.inf:
                         raise problem.bad_value(value, plain.row(len(self._scores)))
