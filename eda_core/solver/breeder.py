@@ -23,11 +23,13 @@ CANDIDATES = 32  # Children by crossover, of which the model picks one.
 TRIES = 24  # At a string that is not known yet. Each is bolder than the last.
 RANDOM_ON_PLATEAU = 0.7  # The share of random strings while all scores are the same.
 # It restarts after so many evaluations a variable without a gain, or else after this share of
-# what the last gain took. Most restarts kick this share of the best string's bits.
-PATIENCE, PATIENCE_WITH_AGE, KICK = 3.0, 0.4, 0.1
+# what the last gain took.
+FIRST_PATIENCE, LATER_PATIENCE, PATIENCE_WITH_AGE = 3, 9, 0.4
+KICK = 0.1  # Most restarts flip this share of the best string's bits.
 # Every few restarts a genetic algorithm runs from random strings, each time with more of them.
 RESTARTS_PER_GA, GA_POPULATION, GA_GROWTH = 3, 45, 1.3
-GA_FLIPS = 2.0  # Mutations a child.
+GA_FLIPS = 1.5  # Mutations a child.
+GA_PATIENCE = 10  # Generations without a gain.
 # Under noise a string's rank is discounted by a part of what the model does not explain.
 LEAST_DISCOUNT, DISCOUNT_BY_NOISE, ELITE_UNDER_NOISE = 0.2, 0.45, 8
 GOLDEN = (math.sqrt(5) - 1) / 2
@@ -168,10 +170,11 @@ class Breeder:
             elite.insert(sum(other > score for other, _ in elite), (score, child.x))
             del elite[self._size :]
         idle, age = model.seen - self._gained_at, self._gained_at - self._began_at
+        patience = LATER_PATIENCE if self._restarts else FIRST_PATIENCE
         if self._size > ELITE:
-            if idle > self.n + 2 * self._size:
+            if idle > self.n + GA_PATIENCE * self._size:
                 self._end_genetic_algorithm()
-        elif idle > max(PATIENCE * self.n, PATIENCE_WITH_AGE * age):
+        elif idle > max(patience * self.n, PATIENCE_WITH_AGE * age):
             self._restart()
 
     def _restart(self) -> None:
