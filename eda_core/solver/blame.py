@@ -4,7 +4,7 @@ import numpy as np
 
 from eda_core.arrays import Floats, Ints
 
-PRIOR, CERTAIN = 0.03, 0.999
+PRIOR, SURE, CERTAIN = 0.03, 0.99, 0.999
 PENALTY = 50.0  # In typical slopes, for a bit that is surely to blame, if every step ties.
 TIE_MEMORY = 50  # Steps.
 
@@ -26,4 +26,4 @@ class Blame:
 
     def penalties(self) -> Floats:
         """Only near certainty counts, since the bit that would gain may be under suspicion."""
-        return PENALTY * self._tie_rate**3 * np.square(np.square(self._chances))
+        return PENALTY * self._tie_rate**3 * (self._chances >= SURE)

@@ -25,7 +25,7 @@ LEAST_PROBES = 6  # For each variable. A smaller budget pays for no structure wo
 # In evaluations a variable: the breeder is alone until it has gained nothing for so long. The
 # search with linkage then has a trial, which its gains prolong. If that ends, the breeder has two
 # evaluations in three, up to a limit. At all times it has a least share.
-BREEDER_PATIENCE, LINKED_TRIAL, BREEDER_AFTER_TRIAL, BREEDER_SHARE = 12, 18, 120, 0.1
+BREEDER_PATIENCE, LINKED_TRIAL, BREEDER_AFTER_TRIAL, BREEDER_SHARE = 12, 18, 100, 0.1
 BREEDER_FIRST_UNDER_NOISE = 100  # There the two then share alike.
 SPINNING = 20_000  # So many known strings in a row show that no new one is within reach.
 

@@ -11,7 +11,7 @@ from eda_core.structure.probing import AGREEMENTS, MAX_ORDER, PROBES_PER_VARIABL
 
 FIRST_STAGE, STAGE_GROWTH = 6, 1.15
 # The promise falls by this factor for each variable by which a monomial is larger than is usual,
-# and again for each by which it is larger than all that a whole chain showed.
+# and twice more for each by which it is larger than all that a whole chain showed.
 USUAL_ORDER, DOUBT_PER_ORDER = 5, 4.0
 LEAST_ACTIVE, PROMISE_ON_PLATEAU = 0.5, 0.01
 FIRST_AGREEMENTS = 16  # After so many the polynomial is worth solving, though its test goes on.
@@ -54,7 +54,7 @@ class Probes(Prober):
         if tried >= 2 * FIRST_STAGE and len(self.polynomial.neighbours) < LEAST_ACTIVE * tried:
             return PROMISE_ON_PLATEAU
         order = self.polynomial.order
-        doubts = max(0, order - USUAL_ORDER) + max(0, order - self._order_of_chain)
+        doubts = max(0, order - USUAL_ORDER) + 2 * max(0, order - self._order_of_chain)
         return DOUBT_PER_ORDER**-doubts
 
     @property

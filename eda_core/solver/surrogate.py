@@ -15,7 +15,7 @@ WINDOW = 1.4  # Strings kept for each variable,
 LEAST_WINDOW, MOST_BITS = 64, 2**20  # within these bounds.
 FADING = 0.7  # The oldest string has lost so much of its weight.
 CURVATURE = 0.45  # The order among the better strings matters more.
-PENALTY, ITERATIONS = 0.55, 3  # Of ridge regression, which starts from the last slopes.
+PENALTY, ITERATIONS = 0.55, 10  # Of ridge regression, which starts from the last slopes.
 LEAST_DOUBT = 0.12  # In typical slopes.
 # A penalty for too many or too few ones is common, and no sum of bits can express it. So the
 # model has two more variables, on this scale: the roots of the ones above and below the best's.
