@@ -87,7 +87,7 @@ def extra_evaluations(runs: int) -> None:
         one, many = (
             statistics.median(
                 eda.optimize(box, seed=seed, target=problem.optimum, workers=count).evaluations
-                for seed in range(3)
+                for seed in range(5)
             )
             for count in (1, WORKERS)
         )
@@ -98,7 +98,7 @@ def extra_evaluations(runs: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--runs", type=int, default=7, help="seeds a family")
+    parser.add_argument("--runs", type=int, default=10, help="seeds a family")
     parser.add_argument("--calls", type=int, default=1000, help="of a timed run")
     args = parser.parse_args()
     own_cost()

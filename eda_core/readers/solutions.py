@@ -14,7 +14,7 @@ COMMENT = re.compile(r"#(?![A-Z]+[/!?]).*")  # But not a spreadsheet's #N/A or #
 
 def read_solutions(path: str | os.PathLike[str], space: Space) -> list[Ints]:
     """One solution on each line, or what `eda solve --json` printed. # starts a comment."""
-    found = []
+    found: list[Ints] = []
     for number, line in enumerate(load(path).decode(errors="replace").split("\n"), 1):
         try:
             for text in _texts(COMMENT.sub("", line).strip()):

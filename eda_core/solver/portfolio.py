@@ -20,7 +20,7 @@ from eda_core.strings import Strings
 LANES_PER_WORKER = 1.5  # Fewer leave workers idle behind a slow call; more choose on older news.
 # Probing begins once the breeder has gained nothing for so many evaluations a variable. It goes on
 # while it is to cost at most so many times all other search, or else has had less than a trickle.
-QUIET, PROBING_LEAD, PROBING_TRICKLE = 0.7, 7, 0.03
+QUIET, PROBING_LEAD, PROBING_TRICKLE = 0.7, 8, 0.03
 LEAST_PROBES = 6  # For each variable. A smaller budget pays for no structure worth having.
 # In evaluations a variable: the breeder is alone until it has gained nothing for so long. The
 # search with linkage then has a trial, which its gains prolong. If that ends, the breeder has two
@@ -139,7 +139,7 @@ class Portfolio:
             self._bred_alone = at_gain[self.breeder] + BREEDER_PATIENCE * n
         past_trial = max(0, paid[linked] - LINKED_TRIAL * n - 2 * at_gain[linked])
         after_trial = min(2 * past_trial, BREEDER_AFTER_TRIAL * n)
-        return self._bred_alone + after_trial + BREEDER_SHARE * paid[linked]
+        return self._bred_alone + max(after_trial, BREEDER_SHARE * paid[linked])
 
     def _is_time_to_probe(self) -> bool:
         n, idle = (

@@ -1,5 +1,6 @@
 """Probing that can be put off: it knows at each step about how much more it will cost."""
 
+import contextlib
 import math
 from collections.abc import Iterator
 
@@ -98,6 +99,30 @@ class Probes(Prober):
             self._explaining += 1
             yield from self.explain(chain, 0, low, high, score)
             self._agreed, self._explaining = 0, self._explaining - 1
+
+    def _hold(self, chain: Ints, held: int, score: float) -> Lane:
+        """Only for as long as the chain without its last variable agrees.
+
+        Monomials that cancel each other hide there until one of them is found. To go on then
+        would blame the held variables for the others, and hold ever more of them.
+        """
+        before, found = (yield from self._score(chain[:-1])), -1
+        while found < len(self.polynomial.coefficients) and self.residual(chain, score):
+            found = len(self.polynomial.coefficients)
+            if len(chain) > held + 1 and self.residual(chain[:-1], before):
+                yield from self.explain(chain, held, held, len(chain) - 1, before)
+            else:
+                yield from self._while_agreeing(
+                    super()._hold(chain, held, score), chain[:-1], before
+                )
+
+    def _while_agreeing(self, steps: Lane, flips: Ints, score: float) -> Lane:
+        found = len(self.polynomial.coefficients)
+        with contextlib.suppress(StopIteration):
+            batch = next(steps)
+            while found == len(self.polynomial.coefficients) or not self.residual(flips, score):
+                found = len(self.polynomial.coefficients)
+                batch = steps.send((yield batch))
 
 
 def _stages(n: int) -> Iterator[tuple[int, int]]:

@@ -6,6 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import eda_core as eda
+from eda_core.solver.probes import Probes
+from eda_core.steps import side_by_side
 from eda_core.structure.probing import BUDGET_SHARE, probe
 
 
@@ -105,3 +107,18 @@ def test_ldfa_learns_a_network_where_probing_does_not_settle():
 def test_ldfa_refuses_a_grid_before_it_probes():
     with pytest.raises(eda.Unsuitable, match="grid"):
         eda.LDFA(factorization="grid_tree").check(eda.problems.Ising(16))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_probes_side_by_side_are_not_misled_by_each_others_finds(seed):
+    trap = eda.problems.Trap(100, shuffle=seed)
+    run = eda.Run(black_box(trap), 0, seed)
+    base = eda.climb(trap, run.random.integers(2, 100))
+    probes = Probes(run, base, float(trap(base)))
+    steps, told = side_by_side(probes.lane() for _ in range(12)), None
+    with pytest.raises(StopIteration):
+        while True:
+            step = steps.send(told)
+            told = trap.scores(step) if isinstance(step, eda.Strings) else None
+    assert np.array_equal(probes.structure().edges, trap.edges)
+    assert sum(len(flips) > 6 for flips in probes.tabulated) == 0
