@@ -26,4 +26,4 @@ class Blame:
 
     def penalties(self) -> Floats:
         """Only near certainty counts, since the bit that would gain may be under suspicion."""
-        return PENALTY * self._tie_rate**3 * (self._chances >= SURE)
+        return np.where(self._chances >= SURE, PENALTY * self._tie_rate**3, 0.0)

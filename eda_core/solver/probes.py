@@ -8,6 +8,7 @@ from eda_core.algorithms.base import Run
 from eda_core.arrays import Ints
 from eda_core.problems.additive import ADF
 from eda_core.steps import Lane
+from eda_core.structure.polynomial import Monomial
 from eda_core.structure.probing import AGREEMENTS, MAX_ORDER, PROBES_PER_VARIABLE, Prober, Unsettled
 
 FIRST_STAGE, STAGE_GROWTH = 6, 1.15
@@ -15,6 +16,7 @@ FIRST_STAGE, STAGE_GROWTH = 6, 1.15
 # and twice more for each by which it is larger than all that a whole chain showed.
 USUAL_ORDER, DOUBT_PER_ORDER = 5, 4.0
 LEAST_ACTIVE, PROMISE_ON_PLATEAU = 0.5, 0.01
+FIRST_GUESSES, GUESSES_PER_HIT = 32, 4
 FIRST_AGREEMENTS = 16  # After so many the polynomial is worth solving, though its test goes on.
 
 
@@ -30,6 +32,7 @@ class Probes(Prober):
         self._routine = 0  # The probes that a function with no interactions would need too.
         self._agreed = self._explaining = 0
         self._order_of_chain = MAX_ORDER  # The largest that was known when a chain ended.
+        self._guesses_left = FIRST_GUESSES
         self._given = -1  # The size of the polynomial that was last given out.
 
     @property
@@ -115,6 +118,23 @@ class Probes(Prober):
                 yield from self._while_agreeing(
                     super()._hold(chain, held, score), chain[:-1], before
                 )
+
+    def tabulate(self, sets: list[Monomial]) -> Lane:
+        """Then guess at larger monomials within cliques, for as long as that spares searches."""
+        yield from super().tabulate(sets)
+        while sets := list(dict.fromkeys(self._extensions(sets)))[: self._guesses_left]:
+            self._guesses_left -= len(sets)
+            yield from super().tabulate(sets)
+            hits = sum(each in self.polynomial.coefficients for each in sets)
+            self._guesses_left += GUESSES_PER_HIT * hits
+
+    def _extensions(self, sets: list[Monomial]) -> Iterator[Monomial]:
+        polynomial = self.polynomial
+        for each in sets:
+            if 1 < len(each) < polynomial.order and each in polynomial.coefficients:
+                linked = set.intersection(*(polynomial.neighbours[v] for v in each)) - set(each)
+                larger = (tuple(sorted((*each, v))) for v in sorted(linked))
+                yield from (monomial for monomial in larger if monomial not in self.tabulated)
 
     def _while_agreeing(self, steps: Lane, flips: Ints, score: float) -> Lane:
         found = len(self.polynomial.coefficients)

@@ -122,3 +122,11 @@ def test_probes_side_by_side_are_not_misled_by_each_others_finds(seed):
             told = trap.scores(step) if isinstance(step, eda.Strings) else None
     assert np.array_equal(probes.structure().edges, trap.edges)
     assert sum(len(flips) > 6 for flips in probes.tabulated) == 0
+
+
+def test_one_cubic_term_does_not_make_probing_try_every_triangle():
+    rng = np.random.default_rng(0)
+    pairs = np.triu(rng.integers(1, 9, (30, 30)) * rng.choice([-1, 1], (30, 30)))
+    problem = eda.Function(lambda x: x @ pairs @ x + 7 * x[:3].prod(), 30)
+    result = eda.optimize(problem, max_evaluations=3000)
+    assert len(result.structure.edges) == 435
