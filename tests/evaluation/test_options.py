@@ -137,8 +137,8 @@ def test_a_constrained_knapsack(vectorized):
         return np.stack([x @ WEIGHTS - WEIGHTS.sum() // 10, -x.sum(axis=-1)], axis=-1)
 
     problem = eda.Function(lambda x: x @ VALUES, 50, vectorized, constraints=over)
-    result = eda.optimize(problem, max_evaluations=2000)
-    assert result.best_f >= 490
+    result = eda.optimize(problem, target=496, max_evaluations=30_000)
+    assert result.best_f == 496
     assert all(over(x).max() <= 0 for x, _ in result.top(1000))
 
     told = eda.Optimizer(n=50, constrained=True, max_evaluations=2000)

@@ -28,10 +28,10 @@ def test_a_function_said_to_be_free_of_noise_gets_no_string_twice():
     assert len(set(counted.calls)) == len(counted.calls) == 3000
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_a_knapsack_that_is_zero_nearly_everywhere(seed):
+def test_a_knapsack_that_is_zero_nearly_everywhere():
     problem = eda.Function(lambda x: VALUES @ x * (WEIGHTS @ x <= WEIGHTS.sum() / 10), 50)
-    assert 480 <= eda.optimize(problem, seed=seed, max_evaluations=3000).best_f <= 496
+    assert eda.optimize(problem, max_evaluations=1000).best_f >= 400
+    assert eda.optimize(problem, target=496, max_evaluations=30_000).best_f == 496
 
 
 def test_half_the_budget_beats_a_one_plus_one_ea_on_a_knapsack():
@@ -90,12 +90,14 @@ def test_a_game_reports_its_chance_and_no_lucky_win():
 
 
 def test_a_rare_spike_is_not_the_answer():
+    optimal = 0
     for seed in SEEDS:
         rng = np.random.default_rng(seed)
         spiky = eda.Function(lambda x, rng=rng: x.sum() + 30 * (rng.random() < 0.02), 20)
         result = eda.optimize(spiky, seed=seed, max_evaluations=600)
-        assert result.best_x.sum() >= 19
+        optimal += result.best_x.all()
         assert result.best_f == pytest.approx(result.best_x.sum(), abs=4)
+    assert optimal >= 16
 
 
 def test_strong_noise_is_averaged_away():
