@@ -46,7 +46,7 @@ def disagreement(
     pairs += [(x, a, b) for (x, a), b in zip(changed, outcomes[2 * len(chosen) :], strict=True)]
     pairs = [(x, a, b) for x, a, b in pairs if not a.error and not b.error]
     if not is_noisy and all(_same(a, b) for _, a, b in pairs):
-        return _said(*changed[0], valued)
+        return f"{_said(*changed[0], valued)} (if that is rare noise, say so with noisy)"
     if not pairs:
         return None
     repeated = [(a, b) for _, a, b in pairs]

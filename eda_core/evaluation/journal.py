@@ -121,8 +121,6 @@ class Journal:
             raise InputError(
                 f"The journal {self.path} is of another function: {found}. Name another journal; "
                 "its best strings can be the new run's start."
-                + " If the function is noisy, say so with noisy."
-                * (self._problem.noisy is None)
             )
         with self._db:
             if self._is_first:

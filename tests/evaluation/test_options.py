@@ -141,7 +141,7 @@ def test_a_constrained_knapsack(vectorized):
     assert result.best_f == 496
     assert all(over(x).max() <= 0 for x, _ in result.top(1000))
 
-    told = eda.Optimizer(n=50, constrained=True, max_evaluations=2000)
+    told = eda.Optimizer(n=50, constrained=True, target=496, max_evaluations=30_000)
     while not told.done:
         told.tell(x := told.ask(), x @ VALUES, over(x))
     assert outcome(told.result) == outcome(result)
