@@ -18,6 +18,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from eda_core.arrays import Ints
+from eda_core.disks import require_locks, set_journal_mode
 from eda_core.errors import InputError
 from eda_core.evaluation.agreement import disagreement
 from eda_core.evaluation.calls import Evaluation
@@ -28,6 +29,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 APPLICATION_ID, FORMAT = 0x4544414A, 1  # "EDAJ"
+LOCK_SECONDS = 600  # On a shared disk, a reader holds up the writer.
 SCHEMA = f"""
 BEGIN;
 PRAGMA application_id = {APPLICATION_ID};
@@ -59,6 +61,7 @@ class Journal:
 
         if not self.path.parent.is_dir() or self.path.is_dir():
             raise InputError(f"The journal {self.path} must be a file in a folder that exists.")
+        require_locks(self.path.parent)
         with contextlib.ExitStack() as stack:
             try:
                 stack.enter_context(FileLock(f"{self.path.resolve()}.lock", timeout=0))
@@ -66,8 +69,7 @@ class Journal:
                 raise InputError(f"The journal {self.path} is in use by another run.") from None
             self._db = stack.enter_context(contextlib.closing(_connect(self.path, create=True)))
             self._load(course, budget, max_failures)
-            # A commit is then one write, which outlives the process, and readers do not block it.
-            self._db.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")
+            set_journal_mode(self._db, self.path)
             yield
 
     def _load(self, course: str, budget: float, max_failures: int) -> None:
@@ -159,7 +161,7 @@ def _connect(path: Path, create: bool = False) -> sqlite3.Connection:
     if not create and not path.is_file():
         raise InputError(f"There is no journal {path}.")
     try:
-        db = sqlite3.connect(path)
+        db = sqlite3.connect(path, LOCK_SECONDS)
         marks: Any = [db.execute(f"PRAGMA {name}").fetchone()[0] for name in _MARKS]
         if create and not any(marks):
             db.executescript(SCHEMA)

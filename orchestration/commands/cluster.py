@@ -18,6 +18,7 @@ from orchestration.execution.cluster import (
     CONNECT_SECONDS,
     OBJECT_STORE_BYTES,
     TOKEN_REMEDY,
+    allowed_cpus,
     held,
     reach,
     token_checked,
@@ -45,7 +46,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="this machine's address as the other nodes see it (default: that towards the head)",
     )
     for action in head, join:
-        action.add_argument("--cpus", type=int, help="trials at a time here (default: every CPU)")
+        action.add_argument(
+            "--cpus", type=int, help="trials at a time here (default: each allowed CPU)"
+        )
 
 
 def run(args: argparse.Namespace) -> int:
@@ -116,7 +119,7 @@ def _node(host: str, cpus: int | None, **where: Any) -> Iterator[Any]:
 
     Not through `ray start`, which may open a port for Ray Client, and advises `ray stop`.
     """
-    checked("--cpus", cpus, Natural | None)
+    cpus = allowed_cpus() if cpus is None else checked("--cpus", cpus, Natural)
     from ray._private.authentication.authentication_token_setup import ensure_token_if_auth_enabled
     from ray._private.node import Node
     from ray._private.parameter import RayParams

@@ -27,7 +27,7 @@ TOKEN_REMEDY = (
 def connected(workers: int | None = None) -> Iterator[None]:
     """Ray, ready for actors; on leaving, only what was started here is stopped.
 
-    An embedded Ray gets `workers` CPUs (default: those of the machine). A cluster keeps its own.
+    An embedded Ray gets `workers` CPUs (default: those allowed). A cluster keeps its own.
     """
     import ray
 
@@ -117,6 +117,14 @@ def reach(address: str) -> tuple[str, str]:
         ) from None
 
 
+def allowed_cpus() -> int:
+    """By affinity, a container's quota and a SLURM allocation. Ray would count the machine's."""
+    import loky
+
+    allotted = os.environ.get("SLURM_CPUS_ON_NODE", "")
+    return min(loky.cpu_count(), int(allotted)) if allotted.isdecimal() else loky.cpu_count()
+
+
 def _start(workers: int | None) -> str:
     """Gives the temporary folder that Ray has made, and would leave behind."""
     import ray
@@ -124,7 +132,7 @@ def _start(workers: int | None) -> str:
     started: Any = ray.init(
         # Without "local", Ray would join any cluster that was last started on this machine.
         address="local",
-        num_cpus=workers,
+        num_cpus=workers or allowed_cpus(),
         object_store_memory=OBJECT_STORE_BYTES,
         include_dashboard=False,
         logging_level=logging.ERROR,

@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from eda_core import InputError
+from eda_core.disks import require_locks, set_journal_mode
 from orchestration.errors import StoreError
 from orchestration.messages import say
 from orchestration.store.migrations import FORMAT_VERSION, SCHEMA, migrate
@@ -90,20 +91,21 @@ def _version(db: sqlite3.Connection) -> int:
 def _open(path: Path, write: bool) -> sqlite3.Connection:
     if write:
         path.parent.mkdir(parents=True, exist_ok=True)
+        require_locks(path.parent)
     db = _connection(path.as_uri())
     try:
-        if _version(db) == 0:
+        if write or _version(db) == 0:
             # Imported late: its hooks would slow every fork of a host of users' code.
             from filelock import FileLock
 
             # Turning on the write-ahead log does not wait for SQLite's own locks.
             with FileLock(path.with_suffix(".lock")):
-                if _version(db) == 0:
+                if (version := _version(db)) <= FORMAT_VERSION:
+                    set_journal_mode(db, path)
+                if version == 0:
                     db.executescript(
-                        f"PRAGMA journal_mode = WAL; BEGIN; {SCHEMA}"
-                        f"PRAGMA user_version = {FORMAT_VERSION}; COMMIT"
+                        f"BEGIN; {SCHEMA} PRAGMA user_version = {FORMAT_VERSION}; COMMIT"
                     )
-        db.execute("PRAGMA synchronous = NORMAL")
     except BaseException:
         db.close()
         raise

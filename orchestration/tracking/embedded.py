@@ -7,6 +7,7 @@ from pathlib import Path
 from filelock import FileLock
 from sqlalchemy import Engine, event
 
+from eda_core.disks import set_journal_mode
 from orchestration import offline  # noqa: F401
 from orchestration.tracking.address import Address, sqlite_uri
 
@@ -18,7 +19,8 @@ def skip_flushes() -> None:
 
 
 def _relax(connection: sqlite3.Connection, _: object) -> None:
-    connection.execute("PRAGMA synchronous = NORMAL")
+    if connection.execute("PRAGMA journal_mode").fetchone()[0] == "wal":
+        connection.execute("PRAGMA synchronous = NORMAL")
 
 
 def prepare(address: Address) -> None:
@@ -26,8 +28,10 @@ def prepare(address: Address) -> None:
     with FileLock(address.home / "mlflow.lock"):
         if not address.database.exists():
             _create(address)
-        with closing(sqlite3.connect(address.database, timeout=20)) as db, db:
-            _follow_move(db, address)
+        with closing(sqlite3.connect(address.database, timeout=20)) as db:
+            set_journal_mode(db, address.database)
+            with db:
+                _follow_move(db, address)
 
 
 def checkpoint(address: Address) -> None:
@@ -45,9 +49,6 @@ def _create(address: Address) -> None:
     for leftover in address.home.glob(f"{address.database.name}-*"):
         leftover.unlink()
     SqlAlchemyStore(sqlite_uri(draft), address.artifacts.as_uri()).engine.dispose()
-    with closing(sqlite3.connect(draft)) as db:
-        # So that the UI can read while a study is written.
-        db.execute("PRAGMA journal_mode = WAL")
     draft.replace(address.database)
 
 
