@@ -14,3 +14,8 @@ def shared():
     if not folder.is_dir():
         pytest.skip("the public instances are not on this machine")
     return folder
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Compressed bytes hold the time, and parallel workers must agree on the tests' names."""
+    return argname if isinstance(val, bytes) else None
