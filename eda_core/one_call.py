@@ -68,8 +68,7 @@ def optimize(
         start=start,
         top=top,
     )
-    options = workers, journal, max_failures, max_call_seconds
-    calling = None if options == (1, None, 0, None) else Calling(*options)
+    calling = Calling(workers, journal, max_failures, max_call_seconds)
     try:
         return optimizer.run(calling, progress)
     except Exception as error:

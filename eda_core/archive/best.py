@@ -21,6 +21,7 @@ class Archive:
         self.best_score = -math.inf
         self.evaluations = self.evaluations_to_best = 0
         self.noisy = bool(problem.noisy)
+        self.noise = 0.0  # The standard deviation of the best string's scores, once that is known.
         self.constant = True  # Whether every score so far was the same.
         self._leaders = Leaders(problem.n, top, self.ranking.floor)
         self._improvements: list[Floats] = []  # Blocks of rows (evaluation, value).
@@ -38,11 +39,6 @@ class Archive:
     def repeats(self) -> int:
         """How often the best string was evaluated again, to check it."""
         return 0
-
-    @property
-    def noise(self) -> float:
-        """The standard deviation of the best string's scores, or 0 while that is unknown."""
-        return 0.0
 
     @property
     def shortlist(self) -> Shortlist:

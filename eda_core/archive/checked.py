@@ -20,7 +20,8 @@ REPEATS_BY_VALUES, LEAST_REPEATS = 48, 2
 # Under noise a mean reaches the target if it clears it by so many standard errors after the
 # first number of calls, or at all after the second.
 STANDARD_ERRORS, CLEAR_REPEATS, AMPLE_REPEATS = 4.0, 16, 256
-LEVEL_ERRORS, WORSE_ERRORS = 2.5, 1.2
+LEVEL_ERRORS = 2.5  # A mean that falls short by fewer standard errors may yet be the target.
+WORSE_ERRORS = 1.2  # A rival that trails the answer by more is turned down.
 
 
 class Repeats(Strings):
@@ -81,7 +82,6 @@ class CheckedArchive(Archive):
         self._trusted = problem.noisy is False
         self._values: set[float] = set()
         self._confirmations = self._lapses = 0
-        self._noise = 0.0
         self._answer: Measured | None = None  # The scores since it became the answer.
         self._measured: dict[bytes, Measured] = {}
 
@@ -94,10 +94,6 @@ class CheckedArchive(Archive):
         """How many repeats a new best string needs while no noise is known."""
         wanted = max(LEAST_REPEATS, REPEATS_BY_VALUES // max(2, len(self._values)))
         return 0 if self._trusted else min(wanted, self.most_repeats)
-
-    @property
-    def noise(self) -> float:
-        return self._noise
 
     @property
     def solved(self) -> bool:
@@ -140,7 +136,7 @@ class CheckedArchive(Archive):
         ours, theirs = self.measured(x), self.measured(other)
         if not len(theirs.scores):
             return False
-        error = self._noise * math.sqrt(1 / len(ours.scores) + 1 / len(theirs.scores))
+        error = self.noise * math.sqrt(1 / len(ours.scores) + 1 / len(theirs.scores))
         return ours.mean < theirs.mean - WORSE_ERRORS * error
 
     def add(self, batch: Strings, scores: Floats) -> None:
@@ -192,8 +188,8 @@ class CheckedArchive(Archive):
             self._answer = Measured(self.best_x, self.ranking.floor)
         self._answer.add(scores)
         # A running mean, since two or three calls give a poor estimate.
-        weight = min(1, len(self._answer.scores) / 8) if self._noise else 1
-        self._noise += weight * (self._answer.deviation - self._noise)
+        weight = min(1, len(self._answer.scores) / 8) if self.noise else 1
+        self.noise += weight * (self._answer.deviation - self.noise)
         self.best_score = self._answer.mean
         row = np.array([[self.evaluations, self.ranking.value_of(self.best_score)]])
         # The improvements before the first mean were lucky draws.

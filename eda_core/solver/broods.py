@@ -10,9 +10,8 @@ from eda_core import kernels
 from eda_core.arrays import Floats, Ints
 from eda_core.local_search import improve
 from eda_core.problems.additive import ADF
-from eda_core.random import Random
 from eda_core.solver.incumbent import Incumbent
-from eda_core.solver.populations import model_of_better_half
+from eda_core.solver.populations import model_of_better_half, uniform_strings
 from eda_core.solver.spin_glass import SpinGlass
 from eda_core.solver.walks import Annealer, Cooling, ReplicaAnnealer
 from eda_core.steps import Steps
@@ -38,10 +37,6 @@ class Broods(Protocol):
 
     def offspring(self, parents: Strings, scores: Floats, sweeps: int) -> Steps[Scored]:
         """As many strings as parents, annealed from mixtures of them."""
-
-
-def uniform_strings(function: ADF, count: int, random: Random) -> Strings:
-    return function.repair(Strings.uniform(function.n, count, random), random)
 
 
 class ModelBroods:

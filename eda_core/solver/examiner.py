@@ -146,13 +146,13 @@ class Examiner:
     def _challenge(self, race: int, fresh: int) -> Steps[None]:
         """Let the search's favourites race the answer, and give the winner fresh calls.
 
-        With no calls for a race, each favourite still has one, which shows a gross error.
+        With no calls for a race, the last favourite still has one, which shows a gross error.
         """
         archive = self.archive
         assert archive.best_x is not None
         winner = archive.best_x
         rivals = [x.astype(np.int64) for x in self.favourites() if not np.array_equal(x, winner)]
-        rivals = rivals[-2 if race else -1 :]
+        rivals = rivals if race else rivals[-1:]
         if rivals and race:
             yield from self._scores(Repeats(winner, race))
         for x in rivals:
@@ -171,7 +171,7 @@ class Examiner:
             calls = int(min(self._reserve, self._left))
             race = calls // 8 if calls >= 8 * LEAST_RACE else 0
             if calls > 1:
-                yield from self._challenge(race, max(1, calls - (3 * race or 1)))
+                yield from self._challenge(race, calls - (3 * race or 1))
         for repeats in confirmation(archive):
             assert isinstance(repeats, Strings)
             yield repeats

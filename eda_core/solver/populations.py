@@ -8,6 +8,8 @@ from eda_core.algorithms.factorized import UMDA
 from eda_core.algorithms.lfda import LFDA
 from eda_core.arrays import Bytes, Floats
 from eda_core.models.factorized import FactorizedModel
+from eda_core.problems.base import Problem
+from eda_core.random import Random
 from eda_core.steps import Asking
 from eda_core.strings import Strings
 
@@ -19,13 +21,17 @@ def largest_population(run: Run) -> int:
     return max(4, MOST_BITS // run.problem.n)
 
 
+def uniform_strings(problem: Problem, count: int, random: Random) -> Strings:
+    return problem.repair(Strings.uniform(problem.n, count, random), random)
+
+
 def feasible_strings(run: Run, count: int) -> Asking[tuple[Bytes, Floats]]:
     """Uniform strings with their scores. An infeasible one moves halfway to the best, repeatedly.
 
     Until a feasible string is known, it moves towards all zeros or all ones.
     """
     problem, random = run.problem, run.random
-    strings = problem.repair(Strings.uniform(problem.n, count, random), random)
+    strings = uniform_strings(problem, count, random)
     rows, scores = strings.rows(dtype=np.uint8), (yield strings).copy()
     for _ in range(problem.n.bit_length() + 2):
         lost = np.flatnonzero(scores <= problem.infeasible_score)

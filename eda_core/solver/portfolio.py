@@ -142,10 +142,8 @@ class Portfolio:
         return self._bred_alone + max(after_trial, BREEDER_SHARE * paid[linked])
 
     def _is_time_to_probe(self) -> bool:
-        n, idle = (
-            self.run.problem.n,
-            self.memory.paid[self.breeder] - self._paid_at_gain[self.breeder],
-        )
+        n = self.run.problem.n
+        idle = self.memory.paid[self.breeder] - self._paid_at_gain[self.breeder]
         return idle >= max(QUIET * n, 30) and self.run.evaluations_left > LEAST_PROBES * n
 
     def _can_probe(self, index: int) -> bool:

@@ -11,7 +11,12 @@ import numpy as np
 from eda_core import kernels
 from eda_core.algorithms.base import Run
 from eda_core.arrays import Bytes
-from eda_core.solver.populations import feasible_strings, largest_population, model_of_better_half
+from eda_core.solver.populations import (
+    feasible_strings,
+    largest_population,
+    model_of_better_half,
+    uniform_strings,
+)
 from eda_core.steps import Lane
 from eda_core.strings import Strings
 
@@ -26,9 +31,8 @@ class Uniform:
         self.run = run
 
     def lane(self) -> Lane:
-        problem, random = self.run.problem, self.run.random
         while True:
-            yield problem.repair(Strings.uniform(problem.n, 64, random), random)
+            yield uniform_strings(self.run.problem, 64, self.run.random)
 
 
 class Sampling:

@@ -11,9 +11,9 @@ from eda_core.arrays import Floats, Ints
 from eda_core.inference.exact import exact_cost, maximize_exactly
 from eda_core.local_search import Method
 from eda_core.problems.additive import ADF
-from eda_core.solver.broods import Broods, ModelBroods, SpinBroods, uniform_strings
+from eda_core.solver.broods import Broods, ModelBroods, SpinBroods
 from eda_core.solver.incumbent import Incumbent
-from eda_core.solver.populations import largest_population
+from eda_core.solver.populations import largest_population, uniform_strings
 from eda_core.solver.spin_glass import SpinGlass
 from eda_core.solver.walks import Weigher
 from eda_core.steps import Steps
