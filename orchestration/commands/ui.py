@@ -29,12 +29,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     address = Address(eda_home())
     experiment = live_experiment(address, args.name)
-    with Store() as store:
-        study = None
-        if not experiment or (store.studies() and args.name in (None, *store.studies())):
-            if not store.studies():
+    study = None
+    if not experiment or (address.home / "store.db").exists():
+        with Store() as store:
+            if not experiment and not store.studies():
                 raise InputError(f"There are no studies in {store.home}. Run one with `eda run`.")
-            study = store.study(args.name or store.studies()[-1]).numbered
+            if not experiment or (store.studies() and args.name in (None, *store.studies())):
+                study = store.study(args.name or store.studies()[-1]).numbered
     port = None if address.is_server else _free_port(args.port)
     if study:
         # An interrupted study, or one run against another MLflow, is caught up first.

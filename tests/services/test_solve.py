@@ -75,3 +75,8 @@ def test_progress_is_in_mlflow_while_the_run_goes_on(tmp_path):
     assert {
         key: last.data.metrics[key] for key in ("best_f", "evaluations")
     }.items() <= result.items()
+
+    with subprocess.Popen([*EDA, "ui", "mine"], **settings) as ui:
+        link = ui.stdout.readline().decode()
+        ui.terminate()
+    assert f"/#/experiments/{mark.read_text()}/runs" in link
