@@ -72,6 +72,7 @@ services:
       <<: *ray-token
       RAY_ADDRESS: head:6379
       MLFLOW_TRACKING_URI: http://mlflow:5000
+      EDA_MLFLOW_LINK: http://127.0.0.1:${MLFLOW_PORT:-5000}
     volumes:
       - runs:/srv/eda-runs
       - ${EDA_STUDIES:-.}:/srv/studies:ro

@@ -160,6 +160,8 @@ def driver_cost() -> None:
     """The driver's CPU time over all its threads, in two runs with batches of different sizes."""
     import numpy as np
 
+    from orchestration.config.resources import Resources
+    from orchestration.execution.actors import RayActors
     from orchestration.execution.cluster import connected
     from orchestration.execution.driver import Driver
     from orchestration.execution.pool import Pool
@@ -183,7 +185,7 @@ def driver_cost() -> None:
         for seed, (seconds, trials) in enumerate([(0.0, 10_000), (0.2, 50_000)]):
             plan = plan_study(None, [*study, f"trials={trials}", f"seed={seed}"])
             driver = Driver(store, plan)
-            with closing(CountingPool(2)) as pool:
+            with closing(CountingPool(RayActors(Resources(), False), 2)) as pool:
                 pool.batch_seconds = seconds
                 started = time.process_time()
                 driver.run(pool)

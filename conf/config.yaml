@@ -8,4 +8,8 @@ problem: trap
 population: 1000
 workers: null # every CPU of the machine or cluster
 timeout: null # seconds after which a trial fails
+resources: # what one trial needs
+  cpus: 1
+  gpus: 0
+  memory: null # such as 4G
 mlflow: true # whether the run mirrors the store to MLflow

@@ -10,7 +10,15 @@ from typing import NoReturn
 
 from eda_core.errors import InputError
 from orchestration import offline
-from orchestration.errors import BAD_INPUT, BROKEN_PIPE, FAILED, INTERRUPTED, Stopped
+from orchestration.errors import (
+    BAD_INPUT,
+    BROKEN_PIPE,
+    FAILED,
+    INTERRUPTED,
+    TERMINATED,
+    Stopped,
+    Terminated,
+)
 
 # Each is a module of `commands` with `add_arguments(parser)` and `run(args) -> int`.
 COMMANDS = {
@@ -43,6 +51,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _end(f"error: {error}", BAD_INPUT)
     except Stopped as error:
         return _end(f"error: {error}", FAILED)
+    except Terminated:
+        return _end("terminated", TERMINATED)
     except KeyboardInterrupt:
         return _end("interrupted", INTERRUPTED)
     except BrokenPipeError:

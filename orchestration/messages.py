@@ -35,8 +35,8 @@ def spell(settings: Mapping[str, Any]) -> str:
     return " ".join(f"{key}={value}" for key, value in settings.items() if value is not None)
 
 
-def counted(count: int, noun: str, plural: str = "") -> str:
-    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+def counted(count: float, noun: str, plural: str = "") -> str:
+    return f"{count:,.15g} {noun if count == 1 else plural or noun + 's'}"
 
 
 def some(names: Iterable[str], most: int = 3) -> str:

@@ -12,7 +12,9 @@ import shutil
 import sys
 from collections.abc import Sequence
 from types import ModuleType
-from typing import Any
+
+from orchestration import ray_private
+from orchestration.ray_private import NotOffline
 
 ENVIRONMENT = {
     "RAY_USAGE_STATS_ENABLED": "0",
@@ -24,28 +26,13 @@ ENVIRONMENT = {
 }
 
 
-class NotOffline(RuntimeError):
-    """Ray cannot be kept from contacting outside hosts."""
-
-
 def refuse_open_ray() -> None:
     """Raise if the Ray that this process uses was started before this module could close it."""
-    if _started_open is not None and _started_open is _running_node():
+    if _started_open is not None and _started_open is ray_private.running_node():
         raise NotOffline(
             "Ray was started before edalab could keep it off the network. Call ray.shutdown() "
             "first, or import orchestration.offline before ray.init()."
         )
-
-
-def use_node_address(address: str) -> None:
-    """Let this process start a cluster node at `address`, still without the DNS connect.
-
-    Its child processes keep the closed environment and are told the address by Ray.
-    """
-    import ray
-
-    _replace(ray, "_private.ray_constants.ENABLE_RAY_CLUSTER", True)
-    _replace(ray, "_private.services.node_ip_address_from_perspective", lambda *_: address)
 
 
 def mlflow_server_environment() -> dict[str, str]:
@@ -61,36 +48,10 @@ def mlflow_server_environment() -> dict[str, str]:
     }
 
 
-def _close(ray: ModuleType) -> None:
-    # The API server asks cloud metadata services even with statistics and dashboard off, and
-    # has no switch. Actors and clusters work without it.
-    _replace(ray, "_private.node.Node.start_api_server", lambda *_, **__: None)
-    # Ray reads these two from the environment as it is imported, which may have been earlier.
-    _replace(ray, "_private.ray_constants.ENABLE_RAY_CLUSTER", False)
-    _replace(ray, "_private.ray_constants.RAY_ENABLE_UV_RUN_RUNTIME_ENV", False)
-
-
-def _replace(ray: ModuleType, path: str, value: object) -> None:
-    *parents, name = path.split(".")
-    owner: Any = ray
-    for parent in parents:
-        owner = getattr(owner, parent, None)
-    if not hasattr(owner, name):
-        raise NotOffline(
-            f"Ray {ray.__version__} has no ray.{path}, so edalab cannot keep it off the network. "
-            "Install the version of Ray that edalab requires: `pip check` names it."
-        )
-    setattr(owner, name, value)
-
-
-def _running_node() -> object:
-    return getattr(sys.modules.get("ray._private.worker"), "_global_node", None)
-
-
 class _ClosingLoader(importlib.machinery.SourceFileLoader):
     def exec_module(self, module: ModuleType) -> None:
         super().exec_module(module)
-        _close(module)
+        ray_private.close()
 
 
 class _RayFinder:
@@ -107,9 +68,9 @@ class _RayFinder:
 
 
 os.environ.update(ENVIRONMENT)
-_started_open = _running_node()
+_started_open = ray_private.running_node()
 if "ray" in sys.modules:
-    _close(sys.modules["ray"])
+    ray_private.close()
 else:
     sys.meta_path.insert(0, _RayFinder)
 if "mlflow" in sys.modules:

@@ -1,5 +1,6 @@
 """Running a study from start to end: what `eda run` and `run_study` share."""
 
+import math
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager, redirect_stdout
@@ -11,15 +12,20 @@ from typing import TYPE_CHECKING
 import eda_core
 from eda_core.version import ALGORITHM_VERSIONS
 from orchestration.config.composition import compose_study
+from orchestration.config.definition import Definition
 from orchestration.config.plan import Plan, make_plan
 from orchestration.config.studies import StudyLike
+from orchestration.execution.allocation import allocated
 from orchestration.execution.cluster import connected
 from orchestration.execution.driver import Driver
+from orchestration.execution.machine import allowed_cpus
+from orchestration.execution.slurm import own_job
+from orchestration.execution.submission import submit
 from orchestration.messages import counted, say, some, spell
 from orchestration.store import Store
 from orchestration.store.lookup import CellLookup
 from orchestration.store.writer import StoreWriter
-from orchestration.tracking import Mirror
+from orchestration.tracking.mirror import DRIVER, Mirror
 from orchestration.usercode.references import refuse_within_trial
 
 if TYPE_CHECKING:
@@ -45,6 +51,7 @@ class StudyResult:
     failed: int
     definition: str  # what commands know this run by, such as `alpha@2`
     id: int  # of that definition in the store
+    job: str | None = None  # the SLURM job that is to run its trials
 
     def table(self, name: str, over: str | Sequence[str] = ()) -> "DataFrame":
         """`cells`, `trials`, `generations`, `searches` or `targets`, pooled `over` settings."""
@@ -111,37 +118,63 @@ def plan_study(
     return plan
 
 
-def run_plan(plan: Plan) -> StudyResult:
-    return run_plans([plan])[0]
+def run_plan(plan: Plan, show: Callable[[StudyResult], object] = id) -> StudyResult:
+    return run_plans([plan], show)[0]
 
 
-def run_plans(plans: Sequence[Plan]) -> list[StudyResult]:
-    """One study after another on the same actors. Ray starts only if a trial has to run."""
+def run_plans(
+    plans: Sequence[Plan], show: Callable[[StudyResult], object] = id
+) -> list[StudyResult]:
+    """One study after another on the same actors. Ray starts only if a trial has to run.
+
+    `show` gets each result as soon as it is stored, before Ray stops and MLflow has it. Until
+    then `sys.stdout` is standard error.
+    """
     results = []
     with _resumable(), StoreWriter() as store, ExitStack() as ray:
         store.check()
         pool = None
         for plan in plans:
-            name = plan.definition.name
-            with store.running(name, plan.lineage):
-                before = store.find_study(name)
-                driver = Driver(store, plan)
-                if before and not store.covers(driver.study, before):
-                    earlier = store.study(before).numbered
-                    say(f"'{name}' now names this study. The one before it stays, as '{earlier}'.")
-                say_changes(driver.lookup)
-                with _mirrored(store, plan, driver.study) as all_stored:
+            definition, driver = plan.definition, None
+            if definition.launcher and not own_job():
+                with store.submitting():
+                    if (driver := _driver(store, plan)).has_work:
+                        job = submit(store, store.study(driver.study), definition)
+                        results.append(_result(driver, job))
+                        show(results[-1])
+                        continue
+            with store.running(definition.name, plan.lineage):
+                driver = driver or _driver(store, plan)
+                with Mirror(store.home, store.study(driver.study).numbered, DRIVER) as mirror:
+                    if definition.mlflow:
+                        mirror.start()
                     if driver.has_work:
-                        pool = pool or ray.enter_context(_pool(plan.definition.workers))
-                        driver.run(pool)
-                    all_stored()
+                        pool = pool or ray.enter_context(_pool(definition))
+                        driver.run(pool, mirror.show_begun)
+                    mirror.drain()
+                    _report(driver)
+                    results.append(_result(driver))
+                    show(results[-1])
                     if plan is plans[-1]:
                         ray.close()  # The mirror finishes meanwhile.
-                    _report(driver)
-            counts = len(plan.entries), driver.ran, driver.reused, driver.failed
-            defined = store.study(driver.study)
-            results.append(StudyResult(name, store.home, *counts, defined.numbered, defined.id))
     return results
+
+
+def _driver(store: StoreWriter, plan: Plan) -> Driver:
+    name = plan.definition.name
+    before = store.find_study(name)
+    driver = Driver(store, plan)
+    if before and not store.covers(driver.study, before):
+        earlier = store.study(before).numbered
+        say(f"'{name}' now names this study. The one before it stays, as '{earlier}'.")
+    say_changes(driver.lookup)
+    return driver
+
+
+def _result(driver: Driver, job: str | None = None) -> StudyResult:
+    defined = driver.store.study(driver.study)
+    counts = len(driver.plan.entries), driver.ran, driver.reused, driver.failed
+    return StudyResult(defined.name, driver.store.home, *counts, defined.numbered, defined.id, job)
 
 
 def say_changes(lookup: CellLookup) -> None:
@@ -164,27 +197,22 @@ def _resumable() -> Iterator[None]:
 
 
 @contextmanager
-def _pool(workers: int | None) -> Iterator["Pool"]:
+def _pool(definition: Definition) -> Iterator["Pool"]:
+    from orchestration.execution.actors import RayActors
     from orchestration.execution.pool import Pool
 
+    need, workers = definition.resources, definition.workers
+    cpus = allowed_cpus()
+    if workers and need.cpus <= cpus:  # More workers than CPUs are the user's own choice.
+        cpus = math.ceil(workers * need.cpus)
+    ray = allocated() if definition.launcher else connected(cpus)
     # Ray prints to standard output when a process dies.
-    with redirect_stdout(sys.stderr), connected(workers), closing(Pool(workers)) as pool:
+    with (
+        redirect_stdout(sys.stderr),
+        ray as is_ours,
+        closing(Pool(RayActors(need, is_open=not is_ours), workers)) as pool,
+    ):
         yield pool
-
-
-@contextmanager
-def _mirrored(store: Store, plan: Plan, study: int) -> Iterator[Callable[[], None]]:
-    """Gives the call that tells the mirror that the last trial is stored."""
-    if not plan.definition.mlflow:
-        yield lambda: None
-        return
-    mirror = Mirror(store.home, store.study(study).numbered)
-    mirror.start()
-    try:
-        yield mirror.drain
-        mirror.finish()
-    finally:
-        mirror.abort()
 
 
 def _report(driver: Driver) -> None:

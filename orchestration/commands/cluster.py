@@ -2,28 +2,30 @@
 
 import argparse
 import ipaddress
-import logging
 import os
 import signal
 import socket
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager
 from typing import Any
 
 from eda_core import InputError
 from eda_core.settings import Natural, checked
-from orchestration import offline
+from orchestration import ray_private
+from orchestration.config.resources import Resources, size_in_bytes
+from orchestration.errors import ClusterError
+from orchestration.execution import machine
 from orchestration.execution.cluster import (
     CONNECT_SECONDS,
-    OBJECT_STORE_BYTES,
     TOKEN_REMEDY,
-    allowed_cpus,
-    held,
+    node,
     reach,
     token_checked,
 )
-from orchestration.messages import counted, say
+from orchestration.messages import say
+from orchestration.ray_private import RayNode
+
+_ENDINGS = signal.SIGTERM, signal.SIGHUP, signal.SIGUSR1
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -45,10 +47,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="HOST",
         help="this machine's address as the other nodes see it (default: that towards the head)",
     )
+    join.add_argument("--quiet", action="store_true", help="do not say that it has joined")
     for action in head, join:
-        action.add_argument(
-            "--cpus", type=int, help="trials at a time here (default: each allowed CPU)"
-        )
+        action.add_argument("--cpus", type=int, help="for trials here (default: those allowed)")
+        action.add_argument("--gpus", type=int, help="default: those that this process can see")
+        action.add_argument("--memory", metavar="SIZE", help="such as 64G (default: most of it)")
 
 
 def run(args: argparse.Namespace) -> int:
@@ -61,7 +64,7 @@ def _head(args: argparse.Namespace) -> int:
     if not 0 < args.port < 2**16:
         raise InputError(f"--port must be from 1 to 65535, not {args.port}.")
     host = _own_address(args.address, args.port)
-    with _node(host, args.cpus, gcs_server_port=args.port) as node:
+    with _node(host, args, gcs_server_port=args.port) as started:
         address = f"{host}:{args.port}"
         say(f"The head is up. Run studies on any node with RAY_ADDRESS={address}.")
         if ipaddress.ip_address(host).is_loopback:
@@ -69,30 +72,27 @@ def _head(args: argparse.Namespace) -> int:
         else:
             say(f"Add a machine with `eda cluster join {address}`. {TOKEN_REMEDY}")
         print(address, flush=True)  # last, since scripts wait for it
-        return _watch(node)
+        return _watch(started)
 
 
 def _join(args: argparse.Namespace) -> int:
     here, head = reach(args.head)
     host = _own_address(args.address or here)
-    with token_checked(args.head), _node(host, args.cpus, gcs_address=head) as node:
-        say(f"Joined the cluster at {args.head} as {host}.")
-        return _watch(node)
+    with token_checked(args.head), _node(host, args, gcs_address=head) as started:
+        if not args.quiet:
+            say(f"Joined the cluster at {args.head} as {host}.")
+        return _watch(started)
 
 
 def _status(args: argparse.Namespace) -> int:
     _, head = reach(args.head)
-    from ray._private.services import find_node_ids
-    from ray._raylet import GcsClient  # type: ignore[attr-defined]
-
     with token_checked(args.head):
-        nodes = GcsClient(address=head).get_all_node_info(timeout=CONNECT_SECONDS).values()
-    alive = [node for node in nodes if node.state == node.ALIVE]
-    for node in sorted(alive, key=lambda node: node.start_time_ms):
-        cpus = counted(int(node.resources_total.get("CPU", 0)), "CPU")
-        role = "head" if node.is_head_node else "worker"
-        print(f"{node.node_manager_hostname}\t{node.node_manager_address}\t{role}\t{cpus}")
-    if {node.node_id.hex() for node in alive}.isdisjoint(find_node_ids()):
+        alive = ray_private.nodes_of(head, CONNECT_SECONDS)
+    for each in alive:
+        has = Resources.of_node(each.resources_total)
+        role = "head" if each.is_head_node else "worker"
+        print(f"{each.node_manager_hostname}\t{each.node_manager_address}\t{role}\t{has}")
+    if {each.node_id.hex() for each in alive}.isdisjoint(ray_private.nodes_here()):
         say(f"This machine is not a node. Add it with `eda cluster join {args.head}`.")
         return 1
     return 0
@@ -113,45 +113,25 @@ def _own_address(host: str, port: int = 0) -> str:
     return address
 
 
-@contextmanager
-def _node(host: str, cpus: int | None, **where: Any) -> Iterator[Any]:
-    """A running node, which is the head unless `gcs_address` names one.
-
-    Not through `ray start`, which may open a port for Ray Client, and advises `ray stop`.
-    """
-    cpus = allowed_cpus() if cpus is None else checked("--cpus", cpus, Natural)
-    from ray._private.authentication.authentication_token_setup import ensure_token_if_auth_enabled
-    from ray._private.node import Node
-    from ray._private.parameter import RayParams
-
-    logging.getLogger("ray").setLevel(logging.ERROR)
-    is_head = "gcs_address" not in where
-    ensure_token_if_auth_enabled(create_token_if_missing=is_head)
-    offline.use_node_address(host)
-    parameters = RayParams(
-        node_ip_address=host, num_cpus=cpus, object_store_memory=OBJECT_STORE_BYTES, **where
-    )
-    for ending in signal.SIGTERM, signal.SIGHUP:
+def _node(host: str, args: argparse.Namespace, **where: Any) -> AbstractContextManager[RayNode]:
+    cpus = machine.allowed_cpus() if args.cpus is None else checked("--cpus", args.cpus, Natural)
+    gpus = machine.allowed_gpus() if args.gpus is None else checked("--gpus", args.gpus, Natural)
+    memory = size_in_bytes("--memory", args.memory) if args.memory else machine.allowed_memory()
+    for ending in _ENDINGS:
         signal.signal(ending, _leave)
-    with ExitStack() as stack:
-        with held(signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            try:
-                node = Node(parameters, head=is_head, shutdown_at_exit=False, spawn_reaper=True)
-            except RuntimeError as error:  # such as another version of Ray or Python on the head
-                raise InputError(f"Ray cannot start this node. {error}") from None
-            stack.callback(node.kill_all_processes, check_alive=False, allow_graceful=True)
-        yield node
+    return node(host, num_cpus=cpus, num_gpus=gpus, memory=memory, **where)
 
 
 def _leave(*_: object) -> None:
+    for ending in _ENDINGS:  # Another must not cut the tidying short.
+        signal.signal(ending, signal.SIG_IGN)
     raise SystemExit(0)
 
 
-def _watch(node: Any) -> int:
-    while not (dead := node.dead_processes()):
+def _watch(started: RayNode) -> int:
+    while not (dead := started.dead_process()):
         time.sleep(0.5)
-    say(
-        f"Ray's {dead[0][0]} has ended, as it does when the head is gone, so this node stops. "
-        f"Its logs are in {node.get_logs_dir_path()}."
+    raise ClusterError(
+        f"Ray's {dead} has ended, as it does when the head is gone, so this node stops. Its logs "
+        f"are in {started.logs}."
     )
-    return 1

@@ -2,14 +2,19 @@
 
 import glob
 import json
+import os
 import shlex
-from argparse import ArgumentParser, Namespace
+import sys
+from argparse import SUPPRESS, ArgumentParser, Namespace
 from pathlib import Path
+from typing import TextIO
 
 from eda_core import InputError
 from orchestration.config.composition import compose_study
 from orchestration.config.plan import Plan
 from orchestration.config.printing import composed_yaml
+from orchestration.config.studies import Submitted
+from orchestration.execution.signals import interrupted_by_sigterm
 from orchestration.home import eda_home
 from orchestration.messages import counted, say
 from orchestration.store import Store
@@ -33,6 +38,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     add("--dry-run", action="store_true", help="list the cells and run nothing")
     add("--json", action="store_true", help="print only the counts, as JSON")
+    add("--submitted", type=int, help=SUPPRESS)  # A job runs the definition with this id.
     add = parser.add_argument_group("as in Hydra").add_argument
     add("-c", "--cfg", choices=["job"], help="print the composed config and run nothing")
     add("--resolve", action="store_true", help="with --cfg: resolve the interpolations")
@@ -47,6 +53,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def run(args: Namespace) -> int:
+    with interrupted_by_sigterm():
+        return _run(args)
+
+
+def _run(args: Namespace) -> int:
     words = _rejoined(args.words)
     studies = [args.config_name] * bool(args.config_name)
     studies += [word for word in words if not _is_override(word)]
@@ -60,7 +71,8 @@ def run(args: Namespace) -> int:
         folder = (
             "conf" if any(Path("conf").glob(f"{glob.escape(Path(studies[0]).stem)}.y*ml")) else None
         )
-    given = studies[0] if studies else None, list(filter(_is_override, words)), folder
+    study = Submitted(args.submitted) if args.submitted else studies[0] if studies else None
+    given = study, list(filter(_is_override, words)), folder
     if args.cfg:
         print(composed_yaml(compose_study(*given), args.resolve, args.package), end="")
         return 0
@@ -70,12 +82,16 @@ def run(args: Namespace) -> int:
     if args.dry_run:
         _show_plan(plan, args.json)
         return 0
-    result = run_plan(plan)
-    if args.json:
-        _print_counts(result.size, result.ran, result.reused, result.failed)
-    else:
-        _show_results(result, plan.definition.is_named)
-    return 1 if result.failed else 0
+    out = sys.stdout
+
+    def show(result: StudyResult) -> None:
+        if args.json:
+            job = {"job": result.job} if result.job else {}
+            _print_counts(result.size, result.ran, result.reused, result.failed, out, **job)
+        elif not result.job:
+            _show_results(result, plan.definition.is_named, out)
+
+    return 1 if run_plan(plan, show).failed else 0
 
 
 def _rejoined(words: list[str]) -> list[str]:
@@ -98,8 +114,9 @@ def _is_override(word: str) -> bool:
     return "=" in word or (word.startswith("~") and "/" not in word)
 
 
-def _print_counts(cells: int, ran: int, reused: int, failed: int) -> None:
-    print(json.dumps({"cells": cells, "ran": ran, "reused": reused, "failed": failed}))
+def _print_counts(cells: int, ran: int, reused: int, failed: int, out: TextIO, **more: str) -> None:
+    counts = {"cells": cells, "ran": ran, "reused": reused, "failed": failed}
+    print(json.dumps(counts | more), file=out, flush=True)
 
 
 def _show_plan(plan: Plan, as_json: bool) -> None:
@@ -112,7 +129,7 @@ def _show_plan(plan: Plan, as_json: bool) -> None:
                     stored[place] = store.count(cell, range(entry.trials))
         say_changes(lookup)
     if as_json:
-        _print_counts(len(plan.entries), 0, sum(stored), 0)
+        _print_counts(len(plan.entries), 0, sum(stored), 0, sys.stdout)
         return
     from orchestration.analysis.frames import frame_of
     from orchestration.output.display import narrowed
@@ -128,7 +145,7 @@ def _show_plan(plan: Plan, as_json: bool) -> None:
     say(f"{counted(len(rows), 'cell')}: {counted(missing, 'trial')} to run{searches}.")
 
 
-def _show_results(result: StudyResult, is_named: bool) -> None:
+def _show_results(result: StudyResult, is_named: bool, out: TextIO) -> None:
     from orchestration.analysis.tables import caveats, cells_frame, searches_frame
     from orchestration.output.display import narrowed
     from orchestration.output.formats import to_text
@@ -142,7 +159,7 @@ def _show_results(result: StudyResult, is_named: bool) -> None:
             warnings = caveats(frame.drop(columns="failed"))
         if searches:
             tables.append(narrowed(searches_frame(store, searches[:_ROWS_SHOWN]), "searches"))
-    print("\n".join(map(to_text, tables)), end="", flush=True)
+    print("\n".join(map(to_text, tables)), end="", file=out, flush=True)
     if max(len(cells), len(searches)) > _ROWS_SHOWN:
         say(f"These are the first {_ROWS_SHOWN} rows.")
     for warning in warnings:
@@ -151,4 +168,5 @@ def _show_results(result: StudyResult, is_named: bool) -> None:
     say(
         f"\n{counted(result.ran, 'trial')} ran, {result.reused:,} reused, {result.failed:,} failed."
     )
-    say(f"See more: `eda ui`, `eda results {name}`, `eda report {name} --out report.html`.")
+    page = shlex.quote(str((Path() if os.access(".", os.W_OK) else result.home) / "report.html"))
+    say(f"See more: `eda ui`, `eda results {name}`, `eda report {name} --out {page}`.")

@@ -5,7 +5,6 @@ import contextlib
 import io
 import logging
 import os
-import signal
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -18,6 +17,8 @@ from eda_core.readers.solutions import read_solutions
 from eda_core.settings import Count, checked
 from eda_core.strings import as_text
 from orchestration.errors import INTERRUPTED, TERMINATED
+from orchestration.execution.cluster import connected, named_cluster
+from orchestration.execution.signals import interrupted_by_sigterm
 from orchestration.messages import counted, say
 from orchestration.output import answers
 from orchestration.output.files import check_output, require_folder_of, write_output
@@ -81,7 +82,7 @@ def run(args: argparse.Namespace) -> int:
     if args.top is not None:
         checked("--top", args.top, Count)
     try:
-        with _output_as_messages(), _interrupted_by_sigterm() as signals:
+        with _output_as_messages(), interrupted_by_sigterm() as signals:
             result = _solve(_problem(args), args)
     except Exception as error:
         if isinstance(so_far := getattr(error, "result", None), eda.Result):
@@ -119,23 +120,6 @@ def _output_as_messages() -> Iterator[None]:
     finally:
         os.dup2(kept, 1)
         os.close(kept)
-
-
-@contextlib.contextmanager
-def _interrupted_by_sigterm() -> Iterator[list[int]]:
-    """A scheduler's warning ends the run as Ctrl-C does. Gives the signals that have come."""
-    arrived: list[int] = []
-
-    def interrupt(number: int, _: object) -> None:
-        arrived.append(number)
-        if len(arrived) == 1:  # `timeout` and schedulers may send it twice.
-            raise KeyboardInterrupt
-
-    before = signal.signal(signal.SIGTERM, interrupt)
-    try:
-        yield arrived
-    finally:
-        signal.signal(signal.SIGTERM, before)
 
 
 def _check_picture(path: Path, inputs: list[Path]) -> None:
@@ -208,16 +192,12 @@ def _start(given: str, space: eda.spaces.Space) -> Any:
 
 @contextlib.contextmanager
 def _workers(problem: eda.Problem, args: argparse.Namespace) -> Iterator[int | Workers]:
-    on_cluster = os.environ.get("RAY_ADDRESS", "").strip() not in ("", "local")
-    if not on_cluster or not isinstance(problem, eda.Function):
+    if not named_cluster() or not isinstance(problem, eda.Function):
         yield 1 if args.workers is None else args.workers
         return
     from orchestration.execution.callers import Actors, cluster_cpus
-    from orchestration.execution.cluster import connected
 
-    on_terminate = signal.getsignal(signal.SIGTERM)
     with connected():
-        signal.signal(signal.SIGTERM, on_terminate)  # Ray has put its own there.
         cpus = cluster_cpus()
         count = max(1, cpus) if args.workers is None else checked("workers", args.workers, Count)
         say(f"{counted(count, 'worker')} on the cluster, which has {counted(cpus, 'CPU')} now.")

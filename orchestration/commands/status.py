@@ -5,11 +5,15 @@ from typing import Any
 
 import pandas as pd
 
+from orchestration.execution.slurm import SlurmRefused, live_jobs
 from orchestration.home import eda_home
 from orchestration.messages import say
 from orchestration.output.formats import TEXT_FORMATS
 from orchestration.store import Store, Study
 from orchestration.store.bundles import edit_warning
+from orchestration.store.records import Job
+
+_SLURM_SECONDS = 10
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -27,12 +31,33 @@ def run(args: Namespace) -> int:
             if args.all:
                 every = store.definitions()
                 named = [s for s in every if not named or s.name in {each.name for each in named}]
-            rows = [_progress(store, study) for study in named or _listed(store)]
+            studies, jobs = named or _listed(store), store.jobs()
+            rows = [_progress(store, study) for study in studies]
+        # Not within the snapshot: on a shared disk, that holds up the writer.
+        _add_jobs(dict(zip((study.id for study in studies), rows, strict=True)), jobs)
     if rows or args.format != "table":
         print(TEXT_FORMATS[args.format](pd.DataFrame(rows)), end="")
     else:
         say(f"There are no studies in {eda_home()}. Start one with `eda run`.")
     return 0
+
+
+def _add_jobs(rows: dict[int, dict[str, Any]], jobs: list[Job]) -> None:
+    """Each study's last job, if any of them has had one."""
+    if not (last := {job.study: job for job in jobs if job.study in rows}):
+        return
+    try:
+        live, otherwise = live_jobs(list(last.values()), _SLURM_SECONDS), "ended"
+    except SlurmRefused:
+        live, otherwise = {}, "unknown"
+    for study, row in rows.items():
+        job = last.get(study)
+        now = live.get(job) if job else None
+        row["job"], row["job_state"] = job and job.job, now.described if now else job and otherwise
+        if now and row["state"] != "finished":
+            row["state"] = "running" if now.state == "RUNNING" else "queued"
+        elif job and otherwise == "ended" and row["state"] in ("unfinished", "has failures"):
+            say(f"Job {job.job} has ended before '{row['study']}' did. Its log is {job.log}.")
 
 
 def _listed(store: Store) -> list[Study]:

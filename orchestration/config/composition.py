@@ -55,7 +55,7 @@ class Composition:
 
 @cache
 def defaults() -> dict[str, Any]:
-    return read_document(CONF / "config.yaml").content
+    return flat(read_document(CONF / "config.yaml").content, ())
 
 
 def compose_study(
@@ -102,7 +102,8 @@ class _Composer:
     def chooses(self) -> bool:
         """Whether the overrides say what to run."""
         names = {*GROUPS, "problem.function"}
-        return any(key in names or self._is_group(key, axis) for key, axis in self.typed.items())
+        typed = {key: axis for key, axis in self.typed.items() if key != "launcher"}
+        return any(key in names or self._is_group(key, axis) for key, axis in typed.items())
 
     def composition(self) -> Composition:
         blocks = list(self._blocks(self.typed))
@@ -191,9 +192,9 @@ class _Composer:
                 for each in axis.values
             ]
         for number, block in enumerate(blocks, 1):
-            if block.keys() & set(STUDY_KEYS):
+            if misplaced := block.keys() & {*STUDY_KEYS, "launcher"}:
                 raise InputError(
-                    f"{', '.join(STUDY_KEYS)} belong to the whole study: move them out of `grid`."
+                    f"{min(misplaced)} belongs to the whole study: move it out of `grid`."
                 )
             self.keys |= block.keys()
             yield {
@@ -245,7 +246,7 @@ class _Composer:
             return False
         if top.startswith("hydra/"):
             raise InputError(refusal(key.replace("/", ".")))
-        is_empty = key in ("stop", "search") and axis.values == [None]
+        is_empty = key in ("stop", "search", "resources") and axis.values == [None]
         return top != "grid" and not is_empty and not (key in self.removed and axis.scope == FILE)
 
     def _option(self, group: str, value: Any, block: Block) -> tuple[str, str]:

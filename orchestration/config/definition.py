@@ -9,6 +9,8 @@ from eda_core.settings import checked
 from orchestration.config.axes import DEFAULT, STUDY_KEYS
 from orchestration.config.composition import defaults
 from orchestration.config.grids import Grid
+from orchestration.config.launcher import LAUNCHER_LISTS, Slurm, launcher_of
+from orchestration.config.resources import Resources
 
 MAX_WORKERS = 100_000
 MAX_NAME_LENGTH = 200
@@ -21,15 +23,25 @@ class Definition:
     workers: int | None
     timeout: float | None
     mlflow: bool
+    resources: Resources
+    launcher: Slurm | None
     is_named: bool
+
+    @property
+    def written_out(self) -> dict[str, Any]:
+        own = {key: getattr(self, key) for key in ("name", "description", "timeout", "workers")}
+        resources = self.resources._asdict() | {"memory": self.resources.memory or None}
+        launcher = self.launcher and {"name": "slurm", **self.launcher._asdict()}
+        return own | {"mlflow": self.mlflow, "resources": resources, "launcher": launcher}
 
 
 def definition_of(grids: Sequence[Grid]) -> Definition:
     whole: dict[str, Any] = {}
     for key in STUDY_KEYS:
-        values = {
-            value: None for grid in grids if key in grid.whole for value in grid.whole[key].values
-        }
+        axes = [grid.whole[key].values for grid in grids if key in grid.whole]
+        if key in LAUNCHER_LISTS:
+            axes = [[tuple(v for v in values if v is not None)] for values in axes]
+        values = {value: None for each in axes for value in each}
         if len(values) > 1 and key != "description":
             first, second, *_ = values
             raise InputError(
@@ -39,7 +51,15 @@ def definition_of(grids: Sequence[Grid]) -> Definition:
         whole[key] = next(iter(values), None)
         if len(values) > 1:
             whole[key] = ", ".join(map(str, list(values)[:20]))
+    groups: dict[str, dict[str, Any]] = {"resources": {}, "launcher": {}}
+    for key in [key for key in whole if "." in key]:
+        group, name = key.split(".")
+        groups[group][name] = whole.pop(key)
     _check(**whole)
+    whole["resources"] = Resources.checked(**groups["resources"])
+    # A user's own launcher/slurm.yaml stands in for the shipped one, and need not name itself.
+    groups["launcher"]["name"] = groups["launcher"]["name"] or grids[0].launcher
+    whole["launcher"] = launcher_of(groups["launcher"])
     whole["name"] = str(whole["name"])
     is_default = grids[0].whole["name"].scope == DEFAULT and whole["name"] == defaults()["name"]
     return Definition(**whole, is_named=not is_default)

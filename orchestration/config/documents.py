@@ -58,7 +58,7 @@ def read_document(path: Path) -> Document:
         if not isinstance(root, yaml.MappingNode):
             raise ValueError("it must hold lines of the form `key: value`")
         _measure(root, {}, 0)
-        _keep_text(root, "")
+        _keep_text(root, "launcher" if path.parent.name == "launcher" else "")
         header = _PACKAGE.match(raw[:4096].decode(loader.encoding, "ignore").lstrip("\ufeff"))
         anchored = frozenset(str(key.value) for key, v in root.value if id(v) in loader.aliased)
         return Document(loader.construct_document(root), header and header[1], anchored)
@@ -85,7 +85,7 @@ def _measure(node: yaml.Node, known: dict[int, tuple[int, int]], depth: int) -> 
 
 
 def _keep_text(node: yaml.Node, key: str, seen: set[int] | None = None) -> None:
-    """YAML 1.1 would read the name `no` as false, and the number 010 as eight."""
+    """YAML 1.1 would read the name `no` as false, the number 010 as eight, and 4:00:00 as 14400."""
     seen = set() if seen is None else seen
     if id(node) in seen:
         return
@@ -96,13 +96,18 @@ def _keep_text(node: yaml.Node, key: str, seen: set[int] | None = None) -> None:
     elif isinstance(node, yaml.SequenceNode):
         for item in node.value:
             _keep_text(item, key, seen)
-    elif node.tag != _NULL and (key in TEXT_KEYS or key.startswith("defaults")):
+    elif node.tag != _NULL and _is_text(key):
         node.tag = _TEXT
     elif node.tag == _INT and re.fullmatch(r"[-+]?0\d+", node.value):
         raise ValueError(
             f"{node.value} in line {node.start_mark.line + 1} is an octal number to YAML. Write a "
             "number without a leading zero or separators, and text in quotes"
         )
+
+
+def _is_text(key: str) -> bool:
+    own = key.removeprefix("launcher.")  # A launcher's file may have the package `_global_`.
+    return key in TEXT_KEYS or own in TEXT_KEYS or own.startswith("defaults")
 
 
 class _Dumper(OmegaConfDumper):

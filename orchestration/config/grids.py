@@ -26,6 +26,7 @@ from orchestration.config.catalog import Catalog, Choice, Setting, file_names
 from orchestration.config.checks import REQUIRED, parameters_of
 from orchestration.config.composition import Composition
 from orchestration.config.interpolation import Interpolator
+from orchestration.config.launcher import LAUNCHER_LISTS
 from orchestration.messages import unknown
 from orchestration.search import SearchSettings
 
@@ -50,6 +51,7 @@ class Grid:
     names: dict[str, str]  # of those two
     axes: Block
     whole: Block  # the keys of the whole study
+    launcher: str | None  # the option of that group
 
     def points(self, *groups: str) -> Iterator[dict[str, Any]]:
         """Each combination of the keys that start with one of `groups`."""
@@ -146,7 +148,7 @@ def _grid(
     names = {group: block[group].values[0] for group in GROUPS}
     axes = {key: block[key] for key in [*settings, *STUDY_KEYS] if key in block}
     for key, axis in axes.items():
-        if not axis.values and key not in DATA_FILES:
+        if not axis.values and key not in (*DATA_FILES, *LAUNCHER_LISTS):
             raise InputError(f"{key} has no values. Give at least one, or leave the key out.")
         for value in axis.unfit:
             if value == MISSING:
@@ -166,7 +168,8 @@ def _grid(
     if not choices[0].signature.needs_population:
         axes["population"] = Axis([None])
     whole = {key: axes.pop(key) for key in STUDY_KEYS if key in axes}
-    return Grid(choices[0], choices[1], names, axes, whole)
+    launcher = block.get("hydra.runtime.choices.launcher", Axis([None])).values[0]
+    return Grid(choices[0], choices[1], names, axes, whole, launcher)
 
 
 class _KeyCheck:
@@ -214,7 +217,7 @@ class _KeyCheck:
                 self.add(block, completed(block, catalog)[1], is_chosen=False)
         for scope, key in self._unused(composition.mentioned):
             group, dot, _ = key.partition(".")
-            known = self.known[scope]
+            known = self.known[scope] | set(STUDY_KEYS)
             if dot and (near := {each for each in known if each.startswith(f"{group}.")}):
                 blocks = self.written[scope, key]
                 names = dict.fromkeys(str(b[group].values[0]) for b in blocks if group in GROUPS)

@@ -13,6 +13,7 @@ from hydra.errors import HydraException
 from eda_core import InputError
 from orchestration.config.axes import DATA_FILES, GROUPS, MAX_CELLS, TEXT_KEYS, is_interpolated
 from orchestration.config.documents import MAX_DEPTH
+from orchestration.config.launcher import LAUNCHER_KEYS, LAUNCHER_LISTS
 from orchestration.config.shorthand import flat
 
 _SWEEP = re.compile(r"(range|choice|sort|shuffle|interval|glob|tag|int|float|str|bool)\(.*", re.S)
@@ -32,7 +33,8 @@ def parse_overrides(texts: Iterable[str]) -> tuple[dict[str, list[Any]], list[st
         key, value = key.lstrip("+").strip(), value.strip()
         if not (key and equals and value):
             raise InputError(f"'{text}' is not an override. Write KEY=VALUE, as in trials=50.")
-        if key in TEXT_KEYS and not set(value) & set("'\",\\"):
+        is_list = key in LAUNCHER_KEYS and (value.startswith("[") or value == "null")
+        if key in TEXT_KEYS and not (is_list or set(value) & set("'\",\\")):
             given[key] = [value]
         elif len(values := parse_values(key, value)) == 1 and isinstance(values[0], dict):
             given |= flat({key: values[0]}, ())
@@ -58,7 +60,9 @@ def spread(key: str, given: Any) -> list[Any]:
             values += [each.strip() for each in value.split(",")]
         else:
             values.append(value)
-    if (not values and key not in DATA_FILES) or (key in GROUPS and None in values):
+    if (not values and key not in (*DATA_FILES, *LAUNCHER_LISTS)) or (
+        key in GROUPS and None in values
+    ):
         raise InputError(f"{key} has no values. Give at least one, or leave the key out.")
     return values
 

@@ -60,19 +60,15 @@ class Plan:
     @property
     def config(self) -> dict[str, Any]:
         """The study with every default written out, its files by digest, and where they lay."""
-        sources, mark = self.sources, self.composition.given.bundle.mark
+        sources, bundle = self.sources, self.composition.given.bundle
         projects = dict.fromkeys(entry.recipe.project for entry in self.entries)
         return {
-            "name": self.definition.name,
-            "description": self.definition.description,
-            "timeout": self.definition.timeout,
-            "workers": self.definition.workers,
-            "mlflow": self.definition.mlflow,
+            **self.definition.written_out,
             "grid": [grid.written_out() for grid in self.grids],
             "files": sources.labels,
             "layout": sources.layout,
-            "start": sources.start if sources.is_from_disk else None,
-            "file": str(mark) if mark.is_absolute() else None,
+            "start": sources.start if sources.is_from_disk or bundle.start else None,
+            "file": str(bundle.mark) if bundle.mark.is_absolute() else None,
             "documents": list(map(str, self.composition.documents)),
             "projects": [project for project in projects if project],
             "search_path": sources.search_path if any(projects) else (),

@@ -135,6 +135,11 @@ class Repository(ConfigRepository):
                 *(f"grid.{k}" for k in self.removed),
             }
             leaves = {key: value for key, value in leaves.items() if key not in self.were_removed}
+        # `launcher: slurm` chooses an option, over which the file's own settings then go.
+        for key in ("launcher", "launcher.name") if is_global and top != "launcher" else ():
+            chosen = leaves.pop(key, None)
+            if chosen and not any("launcher" in each for each in entries if isinstance(each, dict)):
+                entries = [*entries, {"override /launcher": str(chosen)}]
         entries = [self._entry(each, leaves if is_global else None, top) for each in entries]
         scope = OPTION if top in GROUPS else FILE
         for key, value in leaves.items():
@@ -198,7 +203,7 @@ class Repository(ConfigRepository):
             except (HydraException, OmegaConfBaseException) as error:
                 text = " ".join(str(error).split())
                 twice = re.match(
-                    r"(?:Multiple values for )?(algorithm|problem)(\. | appears)", text
+                    r"(?:Multiple values for )?(algorithm|problem|launcher)(\. | appears)", text
                 )
                 absent = re.search(r"To append to your default list use (\+[^=]+)=", text)
                 if (found := twice or absent) and found[1] not in known:
@@ -208,7 +213,7 @@ class Repository(ConfigRepository):
 
     def _compose(self, choices: Mapping[str, str | None], known: set[str]) -> Composed:
         self._loads = 0
-        groups = [group for group in GROUPS if group not in known]
+        groups = [group for group in (*GROUPS, "launcher") if group not in known]
         root = f"_root_{'_'.join(groups)}"
         if root not in self._own:
             self.add(root, Document({"defaults": [*({g: None} for g in groups), STUDY]}), (), "")
@@ -266,7 +271,7 @@ def refusal(key: str) -> str:
     """Why a key under `hydra` cannot be honoured."""
     remedies = {
         ("run", "sweep", "output_subdir"): "All output goes to the folder that EDA_HOME names.",
-        ("launcher",): "Trials run on Ray: set `workers`, or RAY_ADDRESS for a cluster.",
+        ("launcher",): "Trials run on Ray: set `workers`, RAY_ADDRESS or launcher=slurm.",
         ("sweeper",): f"Of the sweeper's settings, only {SWEEPER} applies.",
         ("job",): "Trials are no Hydra jobs. The study's name is `name`.",
     }

@@ -15,7 +15,14 @@ from orchestration.store import Store, Study
 from orchestration.store.bundles import files_of, named_paths
 from orchestration.usercode.sources import Bundle
 
-StudyLike = str | os.PathLike[str] | Mapping[str, Any] | None
+
+class Submitted(NamedTuple):
+    """A stored definition, with its files as they were when its job was submitted."""
+
+    id: int
+
+
+StudyLike = str | os.PathLike[str] | Mapping[str, Any] | Submitted | None
 _WRITTEN_OUT = ("name", "description", "timeout", "grid")
 
 
@@ -34,6 +41,9 @@ def given_study(study: StudyLike, folders: tuple[Path, ...] = ()) -> GivenStudy:
         given = _unpacked(Document(plain(study or {}, objects)), None)
         given.bundle.files |= objects
         return given
+    if isinstance(study, Submitted):
+        with Store() as store:
+            return _stored(store, store.study(study.id), as_it_was=True)
     if not isinstance(study, str | os.PathLike):
         raise InputError(f"A study is a file, a name or a dict, and not {study!r}.")
     name, studies = os.fspath(study), shipped("study")
@@ -91,6 +101,8 @@ def _unpacked(document: Document, file: Path | None) -> GivenStudy:
 def exported(store: Store, study: Study) -> dict[str, Any]:
     """The document that reproduces a study elsewhere."""
     written = {key: study.config[key] for key in _WRITTEN_OUT}
+    if (need := study.config.get("resources")) and tuple(need.values()) != (1, 0, None):
+        written["resources"] = need
     return escaped(written) | {
         "provenance": study.provenance,
         "layout": study.config.get("layout", {}),
@@ -98,15 +110,16 @@ def exported(store: Store, study: Study) -> dict[str, Any]:
     }
 
 
-def _stored(store: Store, study: Study) -> GivenStudy:
+def _stored(store: Store, study: Study, as_it_was: bool = False) -> GivenStudy:
     """It goes on with the user's files as they are now, or else with the store's copies."""
     config, start = study.config, study.config.get("start")
-    running = {key: config[key] for key in ("workers", "mlflow") if key in config}
-    given = _unpacked(Document(exported(store, study) | running), None)
+    running = {key: config[key] for key in ("workers", "mlflow", "launcher") if key in config}
+    given = _unpacked(Document(exported(store, study) | escaped(running)), None)
     bundle = given.bundle
     lost = [path for path in [start, *named_paths(study)] if path and not Path(path).exists()]
-    if start and not lost:
-        bundle.files = {k: v for k, v in bundle.files.items() if k.startswith("__main__:")}
+    if start and (as_it_was or not lost):
+        if not as_it_was:
+            bundle.files = {k: v for k, v in bundle.files.items() if k.startswith("__main__:")}
         bundle.start, bundle.search_path = Path(start), tuple(config["search_path"])
         bundle.mark = Path(config["file"]) if config["file"] else bundle.mark
     elif any(not label.startswith("__main__:") for label in bundle.files):

@@ -2,17 +2,20 @@
 
 import logging
 import os
-import shutil
+import secrets
 import signal
 import socket
-import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from typing import Any
 from urllib.parse import urlsplit
 
 from eda_core.errors import InputError
-from orchestration import offline
+from orchestration import offline, ray_private
+from orchestration.errors import ClusterError, Terminated
+from orchestration.execution import machine
+from orchestration.execution.signals import held, kept
+from orchestration.home import variables
 
 # Batches and results are small. Ray's default would reserve a third of the machine's memory.
 OBJECT_STORE_BYTES = 512 * 2**20
@@ -21,61 +24,130 @@ TOKEN_REMEDY = (
     "Give every node and the driver the same token, in RAY_AUTH_TOKEN or in the file that "
     "RAY_AUTH_TOKEN_PATH names (default ~/.ray/auth_token)."
 )
+_QUIET: dict[str, Any] = {"logging_level": logging.ERROR, "log_to_driver": False}
+
+
+def named_cluster() -> str | None:
+    address = os.environ.get("RAY_ADDRESS", "").strip()
+    return None if address in ("", "local") else address
 
 
 @contextmanager
-def connected(workers: int | None = None) -> Iterator[None]:
+def connected(cpus: int | None = None) -> Iterator[bool]:
     """Ray, ready for actors; on leaving, only what was started here is stopped.
 
-    An embedded Ray gets `workers` CPUs (default: those allowed). A cluster keeps its own.
+    An embedded Ray gets `cpus` (default: those allowed). Gives whether Ray is that one.
     """
     import ray
 
     offline.refuse_open_ray()
     if ray.is_initialized():
-        yield
-        return
-    on_terminate, logs = signal.getsignal(signal.SIGTERM), None
-    try:
-        address = os.environ.get("RAY_ADDRESS", "").strip()
-        if address in ("", "local"):
-            with held(signal.SIGINT):
-                logs = _start(workers)
-        else:
-            _attach(address)
-        yield
-    except Exception:
-        logs = None  # They may say what went wrong.
-        raise
-    finally:
-        ray.shutdown()
-        if logs:
-            shutil.rmtree(logs, ignore_errors=True)
-        # Ray installs a handler of its own and leaves it there.
-        if on_terminate is not None and threading.current_thread() is threading.main_thread():
-            signal.signal(signal.SIGTERM, on_terminate)
+        yield False
+    elif address := named_cluster():
+        with attached(address):
+            yield False
+    else:
+        with embedded(cpus):
+            yield True
 
 
 @contextmanager
-def held(*signals: signal.Signals) -> Iterator[None]:
-    """Put off these signals to the end of the block: a half-started Ray cannot be stopped whole."""
-    if threading.current_thread() is not threading.main_thread():
+def embedded(cpus: int | None) -> Iterator[None]:
+    with own_token(), machine.own_folder() as folder, _driver():
+        with _starting(folder):
+            ray_private.init_local(
+                folder,
+                machine.allowed_memory(),
+                num_cpus=cpus or machine.allowed_cpus(),
+                num_gpus=machine.allowed_gpus(),
+                object_store_memory=OBJECT_STORE_BYTES,
+                include_dashboard=False,
+                **_QUIET,
+            )
         yield
-        return
-    arrived: list[int] = []
 
-    def note(number: int, _: object) -> None:
-        arrived.append(number)
-        signal.signal(number, before[signal.Signals(number)])  # a second one is not put off
 
-    before = {each: signal.signal(each, note) for each in signals}
+@contextmanager
+def attached(address: str) -> Iterator[None]:
+    import ray
+
+    head = address if address == "auto" else reach(address)[1]
+    with _driver():
+        try:
+            with token_checked(address), _sigterm_ours():
+                ray.init(address=head, **_QUIET)
+        except (ConnectionError, RuntimeError) as error:
+            raise InputError(
+                f"Cannot attach to RAY_ADDRESS={address}: {error.__cause__ or error} A study "
+                f"starts on a node of the cluster: run `eda cluster join {address}` on this "
+                "machine first, or unset RAY_ADDRESS to use this machine alone."
+            ) from None
+        yield
+
+
+@contextmanager
+def node(host: str, **settings: Any) -> Iterator[ray_private.RayNode]:
+    """A running node with a folder of its own. It is the head unless `gcs_address` names one."""
+    import ray  # noqa: F401
+
+    logging.getLogger("ray").setLevel(logging.ERROR)
+    with machine.own_folder() as folder, ExitStack() as stack:
+        with _starting(folder):
+            settings |= {"temp_dir": folder, "object_store_memory": OBJECT_STORE_BYTES}
+            started = stack.enter_context(closing(ray_private.RayNode(host, **settings)))
+        yield started
+
+
+@contextmanager
+def own_token() -> Iterator[None]:
+    """A token for this Ray alone. It is in no file, and only child processes learn it."""
+    with variables(RAY_AUTH_MODE="token", RAY_AUTH_TOKEN=secrets.token_hex(32)):
+        import ray  # noqa: F401
+
+        ray_private.forget_token()
+        try:
+            yield
+        finally:
+            ray_private.forget_token()
+
+
+@contextmanager
+def _driver() -> Iterator[None]:
+    import ray
+
+    # Else SIGTERM prints a native stack.
+    with variables(RAY_DISABLE_FAILURE_SIGNAL_HANDLER="1"):
+        try:
+            yield
+        finally:
+            ray.shutdown()
+
+
+@contextmanager
+def _sigterm_ours() -> Iterator[None]:
+    """`ray.init` installs a handler that exits, and leaves it there."""
     try:
-        yield
-    finally:
-        for each, handler in before.items():
-            signal.signal(each, handler)
-        if arrived:
-            signal.raise_signal(arrived[0])
+        with kept(signal.SIGTERM):
+            yield
+    except SystemExit as leaving:
+        raise (Terminated() if leaving.code == signal.SIGTERM else leaving) from None
+
+
+@contextmanager
+def _starting(folder: str) -> Iterator[None]:
+    from ray.exceptions import AuthenticationError
+
+    with held(signal.SIGINT, signal.SIGTERM, signal.SIGHUP), _sigterm_ours():
+        try:
+            yield
+        except (AuthenticationError, offline.NotOffline):
+            raise
+        except Exception as error:  # Ray raises a bare Exception when its start times out.
+            raise ClusterError(
+                f"Ray cannot start: {' '.join(str(error).split())[:400].rstrip('.')}. On a busy "
+                "machine, try again; limits on processes, open files or memory (`ulimit -a`) can "
+                f"stop it too. Its logs are in {folder}."
+            ) from error
 
 
 @contextmanager
@@ -114,43 +186,4 @@ def reach(address: str) -> tuple[str, str]:
         raise InputError(
             f"No Ray head answers at {address} ({error}). Start one there with "
             "`eda cluster head`, or correct the address."
-        ) from None
-
-
-def allowed_cpus() -> int:
-    """By affinity, a container's quota and a SLURM allocation. Ray would count the machine's."""
-    import loky
-
-    allotted = os.environ.get("SLURM_CPUS_ON_NODE", "")
-    return min(loky.cpu_count(), int(allotted)) if allotted.isdecimal() else loky.cpu_count()
-
-
-def _start(workers: int | None) -> str:
-    """Gives the temporary folder that Ray has made, and would leave behind."""
-    import ray
-
-    started: Any = ray.init(
-        # Without "local", Ray would join any cluster that was last started on this machine.
-        address="local",
-        num_cpus=workers or allowed_cpus(),
-        object_store_memory=OBJECT_STORE_BYTES,
-        include_dashboard=False,
-        logging_level=logging.ERROR,
-        log_to_driver=False,
-    )
-    return started.address_info["session_dir"]
-
-
-def _attach(address: str) -> None:
-    import ray
-
-    head = address if address == "auto" else reach(address)[1]
-    try:
-        with token_checked(address):
-            ray.init(address=head, logging_level=logging.ERROR, log_to_driver=False)
-    except (ConnectionError, RuntimeError) as error:
-        raise InputError(
-            f"Cannot attach to RAY_ADDRESS={address}: {error.__cause__ or error} A study starts "
-            f"on a node of the cluster: run `eda cluster join {address}` on this machine first, "
-            "or unset RAY_ADDRESS to use this machine alone."
         ) from None

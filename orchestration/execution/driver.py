@@ -3,13 +3,23 @@
 import sys
 import time
 from collections import defaultdict
+from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 from tqdm import tqdm
 
 from orchestration.config.plan import Plan
-from orchestration.execution.schedule import BatchResult, CellWork, Died, Returned, Schedule, gaps
+from orchestration.execution.journals import Journals
+from orchestration.execution.schedule import (
+    BatchResult,
+    CellWork,
+    Died,
+    Journalled,
+    Returned,
+    Schedule,
+    gaps,
+)
 from orchestration.messages import say
 from orchestration.provenance import provenance
 from orchestration.recipes import Recipe, sized
@@ -45,7 +55,7 @@ class Driver:
 
     def __init__(self, store: StoreWriter, plan: Plan) -> None:
         self.store, self.plan = store, plan
-        self.schedule = Schedule()
+        self.schedule, self.journals = Schedule(), Journals(store)
         self.works: dict[int, CellWork] = {}  # by the cell's id
         self.ran = self.reused = self.failed = 0
         self.lookup = CellLookup(store, plan.sources.origin, plan.lineage)
@@ -133,7 +143,8 @@ class Driver:
         known = {number: (bool(success), evaluations) for number, success, evaluations in rows}
         return [known.get(index, (None, 0)) for index in indices]
 
-    def run(self, pool: "Pool") -> None:
+    def run(self, pool: "Pool", show: Callable[[Iterable[int]], object] = tuple) -> None:
+        """`show` is told now and then which cells have a trial under way."""
         # Where standard error is a log, a line every half minute is enough.
         interval = 0.2 if sys.stderr.isatty() else 30
         bar = tqdm(
@@ -146,16 +157,15 @@ class Driver:
             dynamic_ncols=True,
         )
         written = time.monotonic()
+        pool.begin(self.schedule, self.plan.sources, self.journals, self.plan.definition.timeout)
         try:
             while self.has_work:
-                pool.feed(self.schedule, self.plan.sources, self.plan.definition.timeout)
+                pool.feed()
                 for event in pool.collect(_WRITE_SECONDS):
-                    self._died(event) if isinstance(event, Died) else self._returned(event)
-                    if event.batch.work.settled:
-                        for search in self._watching.pop(event.batch.work, ()):
-                            self._advance(search)
+                    self._take(event)
                 if time.monotonic() - written >= _WRITE_SECONDS or not self.has_work:
                     self.write()
+                    show(pool.cells_under_way())
                     written = time.monotonic()
                     done = self.ran + self.failed
                     bar.total = done + self.schedule.waiting + self.schedule.running
@@ -163,6 +173,22 @@ class Driver:
         finally:
             bar.close()
             self.write()
+
+    def _take(self, event: Returned | Journalled | Died) -> None:
+        work = event.batch.work
+        if isinstance(event, Returned):
+            self._returned(event)
+        elif isinstance(event, Died):
+            self._died(event)
+        else:
+            if event.uses:
+                self._uses[work].update(event.uses)
+            self.journals.add(work.cell, event.number, event.part)
+            if event.part.first:  # It gets further, so its deaths are no sign of a crash.
+                work.deaths.pop(event.number, None)
+        if work.settled:
+            for search in self._watching.pop(work, ()):
+                self._advance(search)
 
     def _returned(self, event: Returned) -> None:
         batch, (trials, failures, seconds, uses, notes) = event
@@ -191,13 +217,14 @@ class Driver:
             self._returned(Returned(batch, BatchResult([], [(work.cell, *failure)], event.seconds)))
 
     def write(self) -> None:
-        if self._trials or self._failures:
+        if self._trials or self._failures or self.journals.unwritten:
             sources = self.plan.sources
             uses = {
                 work.cell: sources.origin(work.recipe.project).record(used)
                 for work, used in self._uses.items()
                 if work.recipe.project
             }
-            self.store.add(self._trials, self._failures, uses, sources.contents)
-            self._trials, self._failures = [], []
+            journals = self.journals.unwritten
+            self.store.add(self._trials, self._failures, uses, sources.contents, journals)
+            self._trials, self._failures, self.journals.unwritten = [], [], {}
             self._uses.clear()

@@ -10,7 +10,7 @@ from eda_core.settings import read_annotations
 from orchestration.analysis.arcs import described_networks
 from orchestration.execution.trial import COMPILING, prepare, run_trial, when_compiling
 from orchestration.recipes import Part, Project, Recipe
-from orchestration.store.records import Trial
+from orchestration.store.records import JournalPart, Trial
 from orchestration.usercode.protocol import Call
 from orchestration.usercode.sandbox import Sandbox, Stage, Talk
 from orchestration.usercode.uses import Use
@@ -20,11 +20,23 @@ if TYPE_CHECKING:
     from orchestration.usercode.host.warming import Warmth
     from orchestration.usercode.host.workspace import HostWorkspace
 
+_STARTS_OVER = (
+    "A trial starts over, since its journal does not restore it: what the code does depends on "
+    "what it has kept from earlier calls."
+)
+
 
 class HostedTrial(NamedTuple):
     trial: Trial
     uses: set[Use]
     networks: list[dict[str, Any]] | None
+
+
+class JournalTerms(NamedTuple):
+    """How a trial is to keep its journal."""
+
+    earlier: JournalPart | None
+    pause: float  # the least seconds between two parts
 
 
 class _Held(NamedTuple):
@@ -40,9 +52,15 @@ class TrialHost:
     """Runs each trial in a fork of a host that has imported the code and built the problem."""
 
     def __init__(
-        self, files: Mapping[str, bytes], on_note: Callable[[str, str], object], shown: bool = False
+        self,
+        files: Mapping[str, bytes],
+        on_note: Callable[[str, str], object],
+        shown: bool = False,
+        threads: int = 1,
     ) -> None:
-        self.sandbox = Sandbox(files, on_note, shown=shown, prelude=Call(_start, ()))
+        self.sandbox = Sandbox(
+            files, on_note, shown=shown, prelude=Call(_start, ()), threads=threads
+        )
         self._lesson: tuple[Stage, Warmth] | None = None
 
     def run(
@@ -53,6 +71,7 @@ class TrialHost:
         node: str = "",
         timeout: float | None = None,
         networks: bool = False,
+        journal: JournalTerms | None = None,
     ) -> Talk[HostedTrial]:
         parts = {"algorithm": recipe.algorithm, "problem": recipe.problem}
         loaded = yield from self.sandbox.loaded(project, parts)
@@ -61,11 +80,19 @@ class TrialHost:
             loaded.purpose.algorithms.add(recipe.algorithm.target)
             yield from built.call(_read_annotations, recipe.algorithm)
         stage = yield from built.fork(again=True)
+        spent = journal.earlier.seconds if journal and journal.earlier else 0.0
         try:
-            arguments = recipe, index, node, timeout is not None, networks
-            trial, described, warmth = yield from stage.call(_trial, *arguments, timeout=timeout)
+            arguments = recipe, index, node, timeout is not None, networks, journal
+            ended = yield from stage.call(_trial, *arguments, timeout=timeout, spent=spent)
         finally:
             stage.close()
+        if ended is None:
+            assert journal
+            self.sandbox.on_note("journal", _STARTS_OVER)
+            anew = journal._replace(earlier=None)
+            return (yield from self.run(recipe, project, index, node, timeout, networks, anew))
+        trial, described, warmth = ended
+        trial = trial._replace(seconds=trial.seconds + spent)
         if warmth:
             self._lesson = built, warmth
             loaded.purpose.warmth.append(warmth._replace(own_modules={}))
@@ -103,8 +130,9 @@ def _start(workspace: "HostWorkspace") -> None:
     from eda_core import kernels
 
     when_compiling(lambda: workspace.link.tell("note", (COMPILING, COMPILING)))
-    for module in "eda_core.loop", "orchestration.usercode.host.warming":
-        importlib.import_module(module)
+    for module in "execution.replaying", "usercode.host.warming":
+        importlib.import_module(f"orchestration.{module}")
+    importlib.import_module("eda_core.loop")
     _clock()
     kernels.random.seed_numba(0)
 
@@ -121,8 +149,16 @@ def _read_annotations(workspace: "HostWorkspace", algorithm: Part) -> None:
 
 
 def _trial(
-    workspace: "HostWorkspace", recipe: Recipe, index: int, node: str, timed: bool, networks: bool
-) -> tuple[Trial, Any, "Warmth | None"]:
+    workspace: "HostWorkspace",
+    recipe: Recipe,
+    index: int,
+    node: str,
+    timed: bool,
+    networks: bool,
+    journal: JournalTerms | None,
+) -> tuple[Trial, Any, "Warmth | None"] | None:
+    """None if it cannot go on from its journal."""
+    from orchestration.execution.replaying import Journalling, StartOver
     from orchestration.usercode.host.warming import warmth_of
 
     clock = _clock()
@@ -131,8 +167,15 @@ def _trial(
     workspace.build("algorithm", recipe.algorithm)
     workspace.chance.remember_generators()
     workspace.chance.begin_trial(recipe.trial_seed(index))
-    with clock.running(lambda running: workspace.link.tell("clock", running) if timed else None):
-        trial, result = run_trial(workspace, recipe, index, node)
+    tell, calling = workspace.link.tell, None
+    if journal and recipe.problem.has_code:
+        calling = Journalling(*journal, lambda part: tell("bulletin", (index, part)))
+        calling.roots["seeds"] = workspace.chance.seeds
+    try:
+        with clock.running(lambda running: tell("clock", running) if timed else None):
+            trial, result = run_trial(workspace, recipe, index, node, calling)
+    except StartOver:
+        return None
     described = None
     if networks:
         problem = workspace.build("problem", recipe.problem, index)

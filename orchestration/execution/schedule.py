@@ -8,6 +8,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from orchestration.recipes import Recipe
+from orchestration.store.records import JournalPart
 from orchestration.usercode.uses import Use
 
 # A cell is given up after so many failed attempts without one finished trial.
@@ -59,6 +60,14 @@ class Batch(NamedTuple):
     alone: bool  # After a worker crash, each trial is retried alone to find the one that caused it.
 
 
+class BatchTerms(NamedTuple):
+    """Under which an actor runs a batch."""
+
+    seconds: float  # after which no trial starts
+    timeout: float | None  # of a trial
+    pause: float  # between two parts of a journal
+
+
 class BatchResult(NamedTuple):
     """What an actor made of a batch. Each row is a cell's id, then a `Trial` or a `Failure`."""
 
@@ -72,6 +81,15 @@ class BatchResult(NamedTuple):
 class Returned(NamedTuple):
     batch: Batch
     result: BatchResult
+
+
+class Journalled(NamedTuple):
+    """A trial goes on, and has sent a part of its journal."""
+
+    batch: Batch
+    number: int
+    part: JournalPart
+    uses: Collection[Use]
 
 
 class Died(NamedTuple):

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 import eda_core as eda
+from eda_core.evaluation.options import Calling
 from orchestration.analysis.arcs import count_arcs, edges_to_keep
 from orchestration.recipes import Recipe
 from orchestration.store.records import (
@@ -29,7 +30,9 @@ def prepare(workspace: Workspace, recipe: Recipe, index: int) -> None:
         getattr(problem, "optimum", None)
 
 
-def run_trial(workspace: Workspace, recipe: Recipe, index: int, node: str) -> tuple[Trial, Any]:
+def run_trial(
+    workspace: Workspace, recipe: Recipe, index: int, node: str, calling: Calling | None = None
+) -> tuple[Trial, Any]:
     """The record and the full result."""
     started = time.perf_counter()
     seed = recipe.trial_seed(index)
@@ -42,7 +45,7 @@ def run_trial(workspace: Workspace, recipe: Recipe, index: int, node: str) -> tu
         top=0,
         **recipe.stop,
     )
-    result = optimizer.run()
+    result = optimizer.run(calling)
     if result.stop == "interrupted":
         raise KeyboardInterrupt
     history = result.history

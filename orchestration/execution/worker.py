@@ -2,20 +2,20 @@
 
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any
 
 from threadpoolctl import threadpool_limits
 
 from eda_core import InputError
-from orchestration.execution.hosted import TrialHost
-from orchestration.execution.schedule import BatchResult
+from orchestration.execution.hosted import JournalTerms, TrialHost
+from orchestration.execution.journals import JournalWanted
+from orchestration.execution.schedule import BatchResult, BatchTerms
 from orchestration.execution.trial import COMPILING, prepare, run_trial, when_compiling
 from orchestration.recipes import Recipe
 from orchestration.store.records import Failure, Trial
-from orchestration.usercode.origin import Question
-from orchestration.usercode.process import ONE_THREAD, overtime
+from orchestration.usercode.process import overtime, thread_limits
 from orchestration.usercode.protocol import CodeError
 from orchestration.usercode.references import explain
 from orchestration.usercode.sandbox import Talk
@@ -33,15 +33,15 @@ _TRIES = 2
 
 
 class Worker:
-    def __init__(self, node: str, on_compile: Callable[[], object]) -> None:
-        # One thread a trial: the variables reach libraries that load later, the call the others.
-        os.environ.update(ONE_THREAD)
+    def __init__(self, node: str, on_compile: Callable[[], object], threads: int) -> None:
+        # Built-in trials have one thread. The variables reach the libraries that load later.
+        os.environ.update(thread_limits(1))
         threadpool_limits(1)
         when_compiling(on_compile)
         self._node, self._on_compile = node, on_compile
         self._files: dict[str, bytes] = {}
         self._workspace = Workspace(self._files.__getitem__)
-        self._host = TrialHost(self._files, self._note)
+        self._host = TrialHost(self._files, self._note, threads=threads)
         self._recipe = lru_cache(64)(Recipe.from_json)
         self._run = 0
         self._notes: dict[str, str] = {}
@@ -68,10 +68,10 @@ class Worker:
         indices: Sequence[int],
         files: dict[str, bytes],
         known: Uses,
-        seconds: float,
-        timeout: float | None,
-    ) -> BatchResult | Question:
-        """The trials of `indices` that start within `seconds`; or a question, for `resume`.
+        journalled: Collection[int],
+        terms: BatchTerms,
+    ) -> Any:
+        """A `BatchResult` of the trials that start in time; or a message, and then call `resume`.
 
         `known` are answers that the driver gives unasked.
         """
@@ -82,10 +82,10 @@ class Worker:
         recipe = self._recipe(text)
         if recipe.project:
             self._host.sandbox.known[recipe.project] |= known
-        self._talk = self._batch(cell, recipe, indices, seconds, timeout)
+        self._talk = self._batch(cell, recipe, indices, journalled, terms)
         return self.resume(None)
 
-    def resume(self, answer: Any) -> BatchResult | Question:
+    def resume(self, answer: Any) -> Any:
         assert self._talk
         try:
             return self._talk.send(answer)
@@ -97,8 +97,8 @@ class Worker:
         cell: int,
         recipe: Recipe,
         indices: Sequence[int],
-        seconds: float,
-        timeout: float | None,
+        journalled: Collection[int],
+        terms: BatchTerms,
     ) -> Talk[BatchResult]:
         trials: list[tuple[Any, ...]] = []
         failures: list[tuple[Any, ...]] = []
@@ -106,9 +106,9 @@ class Worker:
         began = started = time.monotonic()
         for index in indices:
             if recipe.project:
-                result = yield from self._hosted(recipe, index, timeout, uses)
+                result = yield from self._hosted(recipe, index, terms, uses, index in journalled)
             else:
-                result = self._built_in(recipe, index, timeout)
+                result = self._built_in(recipe, index, terms.timeout)
             now = time.monotonic()
             if isinstance(result, Trial):
                 trials.append((cell, *result))
@@ -116,7 +116,7 @@ class Worker:
                 error, output = result
                 facts = now - started, self._node, error[:_ERROR_LENGTH], output or None
                 failures.append((cell, *Failure(index, recipe.trial_seed(index), *facts)))
-            if (started := now) > began + seconds or len(failures) >= _FAILURES_A_BATCH:
+            if (started := now) > began + terms.seconds or len(failures) >= _FAILURES_A_BATCH:
                 break
         if self._reported[0] != cell:
             self._reported = cell, set()
@@ -143,14 +143,23 @@ class Worker:
             return explain(error), ""
 
     def _hosted(
-        self, recipe: Recipe, index: int, timeout: float | None, uses: set[Use], tries: int = _TRIES
+        self,
+        recipe: Recipe,
+        index: int,
+        terms: BatchTerms,
+        uses: set[Use],
+        begun: bool,
+        tries: int = _TRIES,
     ) -> Talk[Trial | tuple[str, str]]:
         assert recipe.project
+        journal = JournalTerms((yield JournalWanted(index)) if begun else None, terms.pause)
         try:
-            hosted = yield from self._host.run(recipe, recipe.project, index, self._node, timeout)
+            hosted = yield from self._host.run(
+                recipe, recipe.project, index, self._node, terms.timeout, journal=journal
+            )
         except (CodeError, InputError) as error:
             if isinstance(error, CodeError) and error.killed and tries > 1:
-                return (yield from self._hosted(recipe, index, timeout, uses, tries - 1))
+                return (yield from self._hosted(recipe, index, terms, uses, True, tries - 1))
             return str(error), getattr(error, "output", "")
         except OSError as error:  # such as a full temporary folder
             self._host.close()

@@ -1,5 +1,6 @@
 """Reading the store: one SQLite file, which any number of processes may open."""
 
+import itertools
 import json
 import sqlite3
 from collections.abc import Iterator, Sequence
@@ -14,13 +15,17 @@ from orchestration.home import eda_home
 from orchestration.messages import unknown
 from orchestration.recipes import Recipe, digest, sized
 from orchestration.store.connection import connect, damaged, explained, is_locked
-from orchestration.store.records import KEPT_TRIALS, CellFacts, Failure, Trial
+from orchestration.store.records import KEPT_TRIALS, CellFacts, Failure, Job, JournalPart, Trial
 from orchestration.usercode.uses import Uses, unpack_uses
 from orchestration.usercode.workspace import Workspace
 
 # A name, which means its latest definition; `NAME@NUMBER`; or the id of a definition.
 StudyKey = str | int
 _CELL = "cells.id, cells.hash, revision, cells.recipe, cells.facts, uses"
+_CELLS = (
+    "SELECT coalesce(entries.cell, probes.cell) FROM entries "
+    "LEFT JOIN probes USING (search) WHERE study = ?"
+)
 
 
 @dataclass(frozen=True)
@@ -296,6 +301,43 @@ class Store:
         """How many of these trials are finished (or, from "failures", have failed)."""
         query = f"SELECT count(*) FROM {table} WHERE cell = ? AND number >= ? AND number < ?"
         return self._value(query, cell_id, numbers.start, numbers.stop)
+
+    def seconds(self, cell: Cell) -> float:
+        query = "SELECT total(seconds) FROM trials WHERE cell = ? AND number < ?"
+        return self._value(query, cell.id, cell.trials)
+
+    def size(self, study: StudyKey) -> int:
+        """Its cells and searches."""
+        return self._value("SELECT count(*) FROM entries WHERE study = ?", self._id(study))
+
+    def revision(self, study: int) -> int:
+        """It grows with each write to one of a definition's cells."""
+        return self._value(f"SELECT sum(revision) FROM cells WHERE id IN ({_CELLS})", study) or 0
+
+    def progress(self, study: int) -> tuple[int, int]:
+        """The trials in a definition's cells, and the evaluations in their journals."""
+        trials = self._value(f"SELECT count(*) FROM trials WHERE cell IN ({_CELLS})", study)
+        query = f"SELECT sum(length(scores)) / 8 FROM journals WHERE cell IN ({_CELLS})"
+        return trials, self._value(query, study) or 0
+
+    def journalled(self) -> list[tuple[int, int]]:
+        """The trials that have a journal: each one's cell and index."""
+        return self._rows("SELECT DISTINCT cell, number FROM journals")
+
+    def journal(self, cell_id: int, number: int) -> JournalPart | None:
+        query = "SELECT * FROM journals WHERE cell = ? AND number = ? ORDER BY first"
+        parts, scores = [JournalPart(*row[2:]) for row in self._rows(query, cell_id, number)], []
+        end = 0
+        for part, after in itertools.zip_longest(parts, parts[1:]):
+            if part.first != end:  # Two runs have written it at once.
+                return None
+            scores.append(part.scores[: after and 8 * (after.first - part.first)])
+            end += len(scores[-1]) // 8
+        return parts[-1]._replace(first=0, scores=b"".join(scores)) if parts else None
+
+    def jobs(self) -> list[Job]:
+        """The last one last."""
+        return [Job(*row) for row in self._rows("SELECT study, job, log FROM jobs ORDER BY rowid")]
 
     def file(self, name: str) -> bytes:
         content = self._value("SELECT content FROM files WHERE digest = ?", name)

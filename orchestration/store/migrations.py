@@ -14,7 +14,7 @@ from orchestration.recipes import Recipe, identify, is_built_in
 from orchestration.store.records import CellFacts, bits, stop_kind, unpack_columns
 from orchestration.usercode.workspace import Workspace
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 SCHEMA = Path(__file__).with_name("schema.sql").read_text()
 _NEW_COLUMNS = {
     "cells": ["key TEXT", "facts TEXT", "uses TEXT REFERENCES uses"],
@@ -24,6 +24,7 @@ _NEW_COLUMNS = {
         *("packed_improvements BLOB", "packed_front BLOB"),
     ],
 }
+_TABLES_KEPT = ("files", *_NEW_COLUMNS)
 _REBUILT = ("studies", "entries", "searches", "probes")
 _SOLVER = "eda_core.Auto"
 # What format 1 ran under where a study set no limit.
@@ -39,6 +40,8 @@ def migrate(db: sqlite3.Connection) -> bool:
             return False
         if version == 1:
             _from_format_1(db)
+        elif version == 2:
+            _create(db, but=(*_TABLES_KEPT, *_REBUILT, "uses"))
         else:  # The file is empty.
             _create(db, but=())
         db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
@@ -50,7 +53,7 @@ def _create(db: sqlite3.Connection, but: tuple[str, ...]) -> None:
     lines = [line for line in SCHEMA.splitlines() if not line.startswith("--")]
     for statement in "\n".join(lines).split(";"):
         if not any(f"CREATE TABLE {table} " in statement for table in but):
-            db.execute(statement)
+            db.execute(statement.replace("CREATE INDEX", "CREATE INDEX IF NOT EXISTS"))
 
 
 def _from_format_1(db: sqlite3.Connection) -> None:
@@ -59,7 +62,7 @@ def _from_format_1(db: sqlite3.Connection) -> None:
             db.execute(f"ALTER TABLE {table} ADD COLUMN {column}")
     for table in _REBUILT:
         db.execute(f"ALTER TABLE {table} RENAME TO old_{table}")
-    _create(db, but=("files", *_NEW_COLUMNS))
+    _create(db, but=_TABLES_KEPT)
 
     # A file's n stands only in the settings of a study that has it.
     query = "SELECT cell, search, settings FROM old_entries"

@@ -92,6 +92,30 @@ class Failure(NamedTuple):
     output: str | None = None  # the last of what users' code printed
 
 
+class JournalPart(NamedTuple):
+    """Scores of a trial that has not ended, from its evaluation `first` on."""
+
+    first: int
+    scores: bytes
+    seconds: float  # that all its calls have taken so far
+    checkpoints: bytes  # what the trial needs to go on from the end of this part
+
+    def then(self, later: "JournalPart") -> "JournalPart":
+        """A part that begins earlier than this one ends replaces what it overlaps."""
+        kept = 8 * (later.first - self.first)
+        if not 0 < kept <= len(self.scores):
+            return later
+        return later._replace(first=self.first, scores=self.scores[:kept] + later.scores)
+
+
+class Job(NamedTuple):
+    """A definition's SLURM job."""
+
+    study: int
+    job: str
+    log: str
+
+
 class CellFacts(NamedTuple):
     """What holds for all trials of a cell, and its recipe does not say outright."""
 

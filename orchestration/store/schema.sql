@@ -1,4 +1,4 @@
--- Format 2 of the store. Text columns named below as JSON hold one JSON value.
+-- Format 3 of the store. Text columns named below as JSON hold one JSON value.
 
 -- Instance files, users' code and their projects' data files, by the SHA-256 of their bytes.
 CREATE TABLE files (digest TEXT PRIMARY KEY, content BLOB NOT NULL);
@@ -110,3 +110,25 @@ CREATE TABLE entries (
 );
 CREATE INDEX entries_by_cell ON entries (cell);
 CREATE INDEX entries_by_search ON entries (search) WHERE search IS NOT NULL;
+
+-- What long trials of users' code have evaluated, until they end. first: the place of a part's
+-- first score in its trial. scores: little-endian doubles. Only the last part has checkpoints.
+CREATE TABLE journals (
+    cell INTEGER NOT NULL REFERENCES cells,
+    number INTEGER NOT NULL,
+    first INTEGER NOT NULL,
+    scores BLOB NOT NULL,
+    seconds REAL NOT NULL,
+    checkpoints BLOB,
+    UNIQUE (cell, number, first)
+);
+
+-- The SLURM jobs of definitions. stalls: its last runs that reached the time limit in vain.
+-- progress: JSON, the most that any of its runs has left in the store.
+CREATE TABLE jobs (
+    study INTEGER NOT NULL REFERENCES studies,
+    job TEXT NOT NULL,
+    log TEXT NOT NULL,
+    stalls INTEGER NOT NULL DEFAULT 0,
+    progress TEXT NOT NULL DEFAULT '[0, 0]'
+);

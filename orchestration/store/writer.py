@@ -15,7 +15,7 @@ from orchestration.recipes import Recipe, digest, identify
 from orchestration.store.connection import explained, is_locked
 from orchestration.store.database import Store
 from orchestration.store.lookup import CellLookup
-from orchestration.store.records import CellFacts, Failure, Trial
+from orchestration.store.records import CellFacts, Failure, Job, JournalPart, Trial
 from orchestration.usercode.uses import MIXED, Found, Use, Uses, kept_files, pack_uses
 
 
@@ -48,6 +48,10 @@ class StoreWriter(Store):
             yield
         finally:
             lock.release()
+
+    def submitting(self) -> FileLock:
+        """Two commands at once submit one job."""
+        return FileLock(self.home / "jobs.lock")
 
     @contextmanager
     def _transaction(self) -> Iterator[sqlite3.Connection]:
@@ -215,10 +219,11 @@ class StoreWriter(Store):
         failures: Sequence[tuple[Any, ...]],
         uses: Mapping[int, Uses] | None = None,
         contents: Mapping[str, bytes] | None = None,
+        journals: Mapping[tuple[int, int], JournalPart] | None = None,
     ) -> None:
         """Store rows that are a cell's id followed by a `Trial` or a `Failure`, and their uses.
 
-        A finished trial is never replaced, and it takes the place of an earlier failure.
+        A finished trial is never replaced, and it takes the place of its failure and its journal.
         """
         cells = [(cell,) for cell in {row[0] for rows in (trials, failures) for row in rows}]
         with self._transaction() as db:
@@ -229,9 +234,35 @@ class StoreWriter(Store):
             db.executemany(
                 f"REPLACE INTO failures VALUES (?{', ?' * len(Failure._fields)})", failures
             )
-            db.executemany(
-                "DELETE FROM failures WHERE cell = ? AND EXISTS (SELECT 1 FROM trials "
-                "WHERE trials.cell = failures.cell AND trials.number = failures.number)",
-                cells,
-            )
+            for trial, part in (journals or {}).items():
+                self._add_to_journal(*trial, part)
+            for table in "failures", "journals":
+                db.executemany(
+                    f"DELETE FROM {table} AS old WHERE cell = ? AND EXISTS (SELECT 1 FROM trials "
+                    "WHERE cell = old.cell AND number = old.number)",
+                    cells,
+                )
             db.executemany("UPDATE cells SET revision = revision + 1 WHERE id = ?", cells)
+
+    def _add_to_journal(self, cell: int, number: int, part: JournalPart) -> None:
+        own = "cell = ?1 AND number = ?2"
+        self._rows(f"DELETE FROM journals WHERE {own} AND first >= ?3", cell, number, part.first)
+        last = f"SELECT rowid FROM journals WHERE {own} ORDER BY first DESC LIMIT 1"
+        self._rows(f"UPDATE journals SET checkpoints = NULL WHERE rowid = ({last})", cell, number)
+        self._rows("INSERT INTO journals VALUES (?, ?, ?, ?, ?, ?)", cell, number, *part)
+
+    def add_job(self, job: Job) -> None:
+        with self._transaction() as db:
+            progress = json.dumps(self.progress(job.study))
+            db.execute("INSERT INTO jobs VALUES (?, ?, ?, 0, ?)", (*job, progress))
+
+    def count_stalls(self, study: int, job: str) -> int:
+        """At a job's time limit: how many of its runs in a row have added nothing."""
+        with self._transaction() as db:
+            own, now = "WHERE study = ? AND job = ?", self.progress(study)
+            rows = self._rows(f"SELECT stalls, progress FROM jobs {own}", study, job)
+            stalls, most = (rows[-1][0], tuple(json.loads(rows[-1][1]))) if rows else (0, (0, 0))
+            stalls = 0 if now > most else stalls + 1
+            values = stalls, json.dumps(max(now, most)), study, job
+            db.execute(f"UPDATE jobs SET stalls = ?, progress = ? {own}", values)
+        return stalls

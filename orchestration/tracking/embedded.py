@@ -2,6 +2,7 @@
 
 import sqlite3
 from contextlib import closing
+from importlib.metadata import version
 from pathlib import Path
 
 from filelock import FileLock
@@ -24,10 +25,12 @@ def _relax(connection: sqlite3.Connection, _: object) -> None:
 
 
 def prepare(address: Address) -> None:
-    """Create the database if there is none, and point it at the artifacts beside it."""
+    """Create or migrate the database, and point it at the artifacts beside it."""
     with FileLock(address.home / "mlflow.lock"):
         if not address.database.exists():
             _create(address)
+        elif _is_outdated(address):
+            _migrate(address)
         with closing(sqlite3.connect(address.database, timeout=20)) as db:
             set_journal_mode(db, address.database)
             with db:
@@ -50,6 +53,42 @@ def _create(address: Address) -> None:
         leftover.unlink()
     SqlAlchemyStore(sqlite_uri(draft), address.artifacts.as_uri()).engine.dispose()
     draft.replace(address.database)
+
+
+def _is_outdated(address: Address) -> bool:
+    import mlflow.store.db_migrations as migrations
+    from alembic.script import ScriptDirectory
+
+    with closing(sqlite3.connect(address.database, timeout=20)) as db:
+        ((revision,),) = db.execute("SELECT version_num FROM alembic_version")
+    # Loading all of MLflow's migrations takes a while, so the answer is kept.
+    checked = address.own_file("schema", ".checked")
+    if checked.exists() and checked.read_text() == f"{version('mlflow')} {revision}":
+        return False
+    scripts = ScriptDirectory(migrations.__path__[0])
+    if revision not in {each.revision for each in scripts.walk_revisions()}:
+        raise ValueError("a later MLflow has written this database, so upgrade MLflow")
+    if revision != scripts.get_current_head():
+        return True
+    checked.write_text(f"{version('mlflow')} {revision}")
+    return False
+
+
+def _migrate(address: Address) -> None:
+    """On a copy, since MLflow's migrations are no transaction. The way back is one."""
+    from mlflow.db import commands
+
+    draft = Path(f"{address.database}-draft")
+    for leftover in address.home.glob(f"{draft.name}*"):
+        leftover.unlink()
+    with closing(sqlite3.connect(address.database, timeout=20)) as db:
+        with closing(sqlite3.connect(draft)) as copy:
+            db.backup(copy)
+            copy.execute("PRAGMA journal_mode = DELETE")
+        commands.main(["upgrade", sqlite_uri(draft)], standalone_mode=False)
+        with closing(sqlite3.connect(draft)) as copy:
+            copy.backup(db)
+    draft.unlink()
 
 
 def _follow_move(db: sqlite3.Connection, address: Address) -> None:

@@ -21,7 +21,7 @@ from typing import Any
 from eda_core.progress import Progress, Reporter
 from orchestration.home import eda_home
 from orchestration.messages import say
-from orchestration.tracking.address import Address, without_passwords
+from orchestration.tracking.address import Address, innermost_cause, without_passwords
 
 DEFAULT_NAME, SUFFIX = "solve", ".live"
 GRACE_SECONDS = 30  # For what is left to write when the run ends.
@@ -69,9 +69,10 @@ def live_experiment(address: Address, name: str | None) -> str | None:
 
 def _write(address: Address, name: str, messages: "queue.SimpleQueue[Any]") -> None:
     from orchestration.tracking import embedded
-    from orchestration.tracking.writer import CLIENT_SETTINGS, innermost_cause
+    from orchestration.tracking.writer import CLIENT_SETTINGS
 
-    os.environ.update(CLIENT_SETTINGS | {"MLFLOW_LOGGING_LEVEL": "ERROR"})
+    os.environ.update(CLIENT_SETTINGS, MLFLOW_HTTP_REQUEST_MAX_RETRIES="0")  # It has its own.
+    os.environ["MLFLOW_LOGGING_LEVEL"] = "ERROR"
     from orchestration.tracking.experiment import Experiment
 
     settings, run, status, failing = messages.get()[1], None, None, False

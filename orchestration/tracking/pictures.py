@@ -14,10 +14,20 @@ from orchestration.store.records import KeptNetwork
 PANEL_INCHES = 5.0
 
 
+def most_telling(networks: Sequence[KeptNetwork]) -> list[KeptNetwork]:
+    """The first with arcs, the fullest, and the last with half as many: converging empties them."""
+    arcs = [len(network.arc_array) for network in networks]
+    first = next((place for place, count in enumerate(arcs) if count), 0)
+    last = max(place for place, count in enumerate(arcs) if 2 * count >= max(arcs))
+    fullest = arcs.index(max(arcs))
+    if fullest in (first, last):
+        fullest = max(range(first, last + 1), key=lambda at: (first < at < last, arcs[at]))
+    return [networks[place] for place in sorted({first, fullest, last if max(arcs) else 0})]
+
+
 def networks_picture(served: Mapping[KeptNetwork, Sequence[int]], problem: Any) -> bytes:
-    """The first, the middle and the last of a trial's networks, given the generations of each."""
-    networks = list(served)
-    shown = dict.fromkeys(networks[i] for i in (0, (len(networks) - 1) // 2, -1))
+    """Three of a trial's networks, given the generations of each."""
+    shown = most_telling(list(served))
     figure = Figure(figsize=(PANEL_INCHES * len(shown), 1.16 * PANEL_INCHES))
     for panel, network in enumerate(shown):
         ax = figure.add_axes((panel / len(shown), 0, 1 / len(shown), 0.94))

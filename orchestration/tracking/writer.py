@@ -1,38 +1,49 @@
-"""The process that mirrors one study: `python -m orchestration.tracking.writer HOME STUDY`.
+"""The process that mirrors a study: `python -m orchestration.tracking.writer HOME STUDY ROLE`.
 
-A line on standard input says that the study has ended, and the end of input that the driver is
-gone. Standard output carries lines of JSON to the driver: [kind, text].
+Each line of standard input is JSON: the cells that are under way, or null once the study has ended.
+The end of input says that the command is gone. Standard output has lines of JSON: [kind, value].
 """
 
 import json
+import math
 import os
+import signal
 import sys
 import threading
 import time
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from filelock import FileLock
+from filelock import FileLock, Timeout
 
 from orchestration.tracking import embedded
-from orchestration.tracking.address import Address
-from orchestration.tracking.mirror import REPORT_SUFFIX, WRITER_SUFFIX
+from orchestration.tracking.address import Address, innermost_cause
+from orchestration.tracking.mirror import (
+    AT_ONCE,
+    BACKLOG_SECONDS,
+    DRIVER,
+    STOPPING_SECONDS,
+    VIEWER,
+    WRITER_SUFFIX,
+)
 
 if TYPE_CHECKING:
+    from orchestration.tracking.catching_up import CatchUp
     from orchestration.tracking.content import StudyRuns
-    from orchestration.tracking.experiment import Experiment
 
-POLL_SECONDS, RETRY_SECONDS = 0.25, 5.0
-# A remote MLflow may take this long over one pass, and this much more for each run that it accepts.
-# Past that it is left behind when the trials end. A healthy one finishes however large the study.
-GRACE_SECONDS, SECONDS_PER_RUN = 12.0, 1.0
-LONG_BACKLOG = 50
+POLL_SECONDS, RETRY_SECONDS, PASS_SECONDS = 0.25, 5.0, 2.0
+# A remote MLflow may take this long over one pass, and this much more for each answer. Past that it
+# is left behind when the trials end.
+GRACE_SECONDS, SECONDS_PER_ANSWER = 12.0, 1.0
+BUSY_TRIES = 5
 CLIENT_SETTINGS = {
-    # The client's own retries take minutes, and may create a run twice.
-    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "0",
+    # The client then waits as long as Retry-After asks. Its own back-off would take minutes.
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",
+    "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "0",
+    "MLFLOW_HTTP_REQUEST_BACKOFF_JITTER": "0",
     "MLFLOW_HTTP_REQUEST_TIMEOUT": "30",
     "MLFLOW_ENABLE_ASYNC_LOGGING": "false",
     "OPENBLAS_NUM_THREADS": "1",
@@ -40,28 +51,48 @@ CLIENT_SETTINGS = {
 
 
 class Writer:
-    def __init__(self, address: Address, study: str, channel: int) -> None:
-        self.address, self.study, self.channel = address, study, channel
-        self.ended = threading.Event()
+    """A VIEWER goes on until its input ends. It stands aside for the DRIVER's own writer."""
+
+    def __init__(self, address: Address, study: str, channel: int, role: str = "") -> None:
+        self.address, self.study, self.channel, self.role = address, study, channel, role
+        self.ended, self.is_stopped = threading.Event(), False
+        self.ended_at = math.inf
+        self.under_way: set[int] = set()
         self.waiting = False
         self.patience = GRACE_SECONDS
-        self.experiment: Experiment | None = None
-        self.unreadable: set[str] = set()
+        self.catch_up: CatchUp | None = None
         self.name = uuid.uuid4().hex
+        self._told: set[str] = set()
 
-    def tell(self, text: str, kind: str = "message") -> None:
-        os.write(self.channel, json.dumps([kind, text]).encode() + b"\n")
+    def tell(self, text: Any, kind: str = "message") -> None:
+        with suppress(BrokenPipeError):
+            os.write(self.channel, json.dumps([kind, text]).encode() + b"\n")
+
+    def tell_once(self, text: str) -> None:
+        if text not in self._told:
+            self._told.add(text)
+            self.tell(text, "note")
 
     def tell_behind(self, cause: str) -> None:
         self.tell(
             f"MLflow at {self.address.uri} is behind: {cause}. Every result is in the store, and "
-            "the next run of this study catches MLflow up."
+            "once that is mended, the next run of this study or `eda ui` catches MLflow up."
         )
 
-    def follow_driver(self) -> None:
-        if os.read(0, 1):
-            self.ended.set()
-            os.read(0, 1)
+    def end(self) -> None:
+        self.ended_at = min(self.ended_at, time.monotonic())
+        self.ended.set()
+
+    def follow_command(self) -> None:
+        for line in sys.stdin.buffer:
+            if (cells := json.loads(line)) is None:
+                self.end()
+            else:
+                self.under_way = set(cells)
+        if self.role == DRIVER:  # It has a moment to show that the study has stopped.
+            self.is_stopped = True
+            self.end()
+            time.sleep(STOPPING_SECONDS)
         os._exit(1)
 
     def watch_for_slowness(self) -> None:
@@ -77,6 +108,7 @@ class Writer:
         self.waiting = not self.address.uri.startswith("sqlite:")
         try:
             yield
+            self.patience = min(self.patience + SECONDS_PER_ANSWER, GRACE_SECONDS)
         finally:
             self.waiting = False
 
@@ -86,114 +118,139 @@ class Writer:
 
         with Store(self.address.home) as store:
             view = StudyRuns(store, self.study)
-            self.study = view.study.name  # All definitions of a name share its experiment.
-            return self.follow_study(view)
+            # All definitions of a name share its experiment.
+            driving = FileLock(self.address.own_file(view.study.name, ".driver"), timeout=0)
+            if self.role == DRIVER:
+                with suppress(Timeout):
+                    driving.acquire()
+            return self.follow_study(view, Path(driving.lock_file))
 
-    def follow_study(self, view: "StudyRuns") -> int:
-        failing = False
+    def follow_study(self, view: "StudyRuns", driving: Path) -> int:
+        from orchestration.store.connection import is_locked
+        from orchestration.tracking.content import StudyRuns
+
+        failing, busy = False, 0
         while True:
-            last, self.patience = self.ended.is_set(), GRACE_SECONDS
+            last, self.patience, started = self.ended.is_set(), GRACE_SECONDS, time.monotonic()
+            if self.role == VIEWER and view.store.find_study(self.study) != view.study.id:
+                view = StudyRuns(view.store, self.study)
+            is_running = not last if self.role == DRIVER else view.store.is_running(view.study.id)
+            is_aside = self.role != DRIVER and is_locked(driving)
+            view.look(is_running, self.under_way)
+            rest = POLL_SECONDS + 4 * (time.monotonic() - started)  # The cores are the trials'.
             try:
-                with self.turn():
-                    self.catch_up(view, last)
+                if self.role == VIEWER and is_aside:
+                    self.connect(view)
+                    is_done = False
+                else:
+                    with self.turn(view.study.name):
+                        is_done = self.write(view, is_running, last, PASS_SECONDS + rest)
+                    rest = POLL_SECONDS * is_done if not is_running and not is_done else rest
             except Exception as error:  # MLflow, SQLAlchemy and each driver raise their own
-                self.experiment = None
+                self.catch_up, cause = None, innermost_cause(error)
+                if ("429" in cause or "503" in cause) and (busy := busy + 1) <= BUSY_TRIES:
+                    time.sleep(busy)
+                    continue
                 if last:
-                    self.tell_behind(innermost_cause(error))
+                    self.tell_behind(cause)
                     return 1
                 if not failing:
                     self.tell(
-                        f"Cannot write to MLflow at {self.address.uri}: {innermost_cause(error)}. "
-                        "Trials go on, and MLflow is caught up when it answers."
+                        f"Cannot write to MLflow at {self.address.uri}: {cause}. "
+                        + "Trials go on, and " * is_running
+                        + "MLflow is caught up when it answers.",
+                        "note",
                     )
-                failing = True
+                    self.tell(None, "failing")
+                failing, rest = True, RETRY_SECONDS
             else:
                 if failing:
-                    self.tell("MLflow answers again.")
+                    self.tell("MLflow answers again.", "note")
+                failing, busy = False, 0
+                if is_done or is_aside:
+                    self.tell(None, "idle")
                 if last:
-                    return int(bool(self.unreadable))
-                failing = False
-            # Looking over a large study takes a while, and the cores belong to the trials.
-            rest = POLL_SECONDS + view.size / 1000
-            self.ended.wait(RETRY_SECONDS if failing else rest)
+                    assert self.catch_up
+                    return int(bool(self.catch_up.given_up or not is_done))
+                if is_done and not is_running:
+                    rest += PASS_SECONDS
+            self.ended.wait(rest)
 
     @contextmanager
-    def turn(self) -> Iterator[None]:
-        """Two drivers of one study take turns, and each rereads what the other wrote."""
-        last_writer = self.address.own_file(self.study, WRITER_SUFFIX)
-        lock = FileLock(self.address.own_file(self.study, ".lock"))
+    def turn(self, name: str) -> Iterator[None]:
+        """Two writers of one study take turns, and each rereads what the other wrote."""
+        last_writer = self.address.own_file(name, WRITER_SUFFIX)
+        lock = FileLock(self.address.own_file(name, ".lock"))
         with self.talking():
             lock.acquire()
         try:
             if not last_writer.exists() or last_writer.read_text() != self.name:
-                self.experiment = None
+                self.catch_up = None
                 last_writer.write_text(self.name)
             yield
         finally:
             lock.release()
 
-    def connect(self) -> "Experiment":
-        from orchestration.tracking.experiment import Experiment
+    def connect(self, view: "StudyRuns") -> "CatchUp":
+        from orchestration.tracking.catching_up import CatchUp
 
-        if self.experiment is None:
+        if self.catch_up is None or self.catch_up.view is not view:
             if self.address.is_embedded:
                 embedded.skip_flushes()
                 embedded.prepare(self.address)
-            with self.talking():
-                self.experiment = Experiment(self.address, self.study)
-            self.tell(self.experiment.id, "experiment")
-        return self.experiment
+            self.address.check_name(view.study.name)
+            self.catch_up = CatchUp(self.address, view, self)
+            experiment = self.catch_up.experiment
+            if experiment.name != view.study.name:
+                self.tell_once(
+                    f"Another EDA_HOME has the experiment '{view.study.name}' in this MLflow, so "
+                    f"this one's is '{experiment.name}'."
+                )
+            if experiment.is_new and (warning := self.address.artifacts_warning):
+                self.tell_once(warning)
+            self.catch_up.leads = self.role != DRIVER or view.study.is_latest
+            self.catch_up.show(view.store.is_running(view.study.id) and not self.ended.is_set())
+            self.tell(experiment.id, "experiment")
+        return self.catch_up
 
-    def catch_up(self, view: "StudyRuns", last: bool) -> None:
-        experiment = self.connect()
-        items = view.items(last)
-        due = [item for item in items if item.state and not experiment.holds(item.key, item.state)]
-        for position, item in enumerate(due):
-            if self.ended.is_set() and not last:
-                return  # the last pass sees all that is left, and can say how much it is
-            if last and position == 0 and len(due) > LONG_BACKLOG:
-                self.tell(f"Writing the last {len(due):,} runs to MLflow.")
-            if item.key in self.unreadable:
-                continue
-            try:
-                content = view.content(item)
-            except Exception as error:  # It must not cost the others.
-                self.unreadable.add(item.key)
-                self.tell(f"MLflow lacks the run '{item.name}': {innermost_cause(error)}.")
-                continue
-            with self.talking():
-                experiment.write(item.key, item.name, item.state, content)
-            self.earn()
-        with self.talking():
-            experiment.save_view(view.columns)
-        for key, tags in experiment.outdated_labels({item.key: item.name for item in items}):
-            with self.talking():
-                experiment.label(key, tags)
-            self.earn()
-        report = self.address.own_file(self.study, REPORT_SUFFIX)
-        written = [item.key for item in items if item.key in experiment.runs]
-        if last and written and report.exists():
-            with self.talking():
-                experiment.link_report(report.read_bytes(), written[0])
-        if last and self.address.is_embedded:
+    def write(self, view: "StudyRuns", is_running: bool, last: bool, seconds: float) -> bool:
+        """One pass, of about `seconds` unless it is the last. False if it was cut short."""
+        catch_up, is_large = self.connect(view), len(view.items) > AT_ONCE
+        catch_up.leads = self.role != DRIVER or view.study.is_latest
+        deadline = time.monotonic() + seconds
+        if last:
+            deadline = self.ended_at + BACKLOG_SECONDS if is_large else math.inf
+        if is_stopped := self.is_stopped:
+            catch_up.stop_runs()
+            deadline = self.ended_at + STOPPING_SECONDS / 2
+        catch_up.show(is_running)
+        self.tell(len(catch_up.lacking()), "left")
+        is_done = True
+        may_draw = not is_stopped and not (is_large and self.role != VIEWER)
+        for step in catch_up.steps(is_running, may_draw):
+            is_overtaken = self.ended.is_set() and not last
+            if self.is_stopped and not is_stopped:
+                catch_up.stop_runs()
+                is_running, is_overtaken = False, True
+                view.look(is_running)
+            if is_overtaken or time.monotonic() > deadline:
+                is_done = False
+                break
+            step()
+        catch_up.show(is_running)
+        self.tell(len(catch_up.lacking()), "left")
+        if (last or (is_done and not is_running)) and self.address.is_embedded:
             embedded.checkpoint(self.address)
-
-    def earn(self) -> None:
-        self.patience = min(self.patience + SECONDS_PER_RUN, GRACE_SECONDS)
-
-
-def innermost_cause(error: BaseException) -> str:
-    """The innermost error, which says "Connection refused" where the outer ones fill a page."""
-    while inner := error.__cause__ or error.__context__:
-        error = inner
-    return (str(error).strip() or type(error).__name__).splitlines()[0][:300].rstrip(".")
+        return is_done
 
 
 def main() -> None:
     os.environ.update(CLIENT_SETTINGS)
-    writer = Writer(Address(Path(sys.argv[1])), sys.argv[2], channel=os.dup(1))
+    home, study, role = sys.argv[1:]
+    writer = Writer(Address(Path(home)), study, os.dup(1), role)
     os.dup2(2, 1)  # Whatever a library prints must stay out of the channel.
-    for watch in writer.follow_driver, writer.watch_for_slowness:
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # SLURM sends it to all. The input ends next.
+    for watch in writer.follow_command, writer.watch_for_slowness:
         threading.Thread(target=watch, daemon=True).start()
     # Without the interpreter's teardown, which takes half a second with MLflow loaded.
     os._exit(writer.run())

@@ -29,7 +29,10 @@ from orchestration.usercode.protocol import (
 
 OUTPUT_BYTES = 4000
 _LOOK_SECONDS = 1.0
-ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in ("OMP", "OPENBLAS", "MKL")}
+
+
+def thread_limits(threads: int) -> dict[str, str]:
+    return {f"{name}_NUM_THREADS": str(threads) for name in ("OMP", "OPENBLAS", "MKL")}
 
 
 def overtime(seconds: float) -> str:
@@ -40,7 +43,9 @@ def overtime(seconds: float) -> str:
 class Process:
     """With `shown`, it prints to standard error. Otherwise only the end of its output is kept."""
 
-    def __init__(self, parent: "Process | None", shown: bool, folder: str = "") -> None:
+    def __init__(
+        self, parent: "Process | None", shown: bool, folder: str = "", threads: int = 1
+    ) -> None:
         self._parent, self._shown = parent, shown
         self._tail = b""
         self._status: int | None = None
@@ -50,7 +55,7 @@ class Process:
         self._line = Connection(ours.detach())
         try:
             if parent is None:
-                self._start(theirs.fileno(), printed, folder)
+                self._start(theirs.fileno(), printed, folder, threads)
             else:
                 parent._order(Fork(), theirs.fileno(), printed)
         except BaseException:
@@ -61,7 +66,7 @@ class Process:
             theirs.close()
             os.close(printed)
 
-    def _start(self, line: int, printed: int, folder: str) -> None:
+    def _start(self, line: int, printed: int, folder: str, threads: int) -> None:
         subprocess.run(
             [sys.executable, "-P", "-m", "orchestration.usercode.host", str(line), folder],
             stdin=None if self._shown else subprocess.DEVNULL,
@@ -69,7 +74,7 @@ class Process:
             stderr=printed,
             pass_fds=[line],
             # The order of a set of strings must not differ between hosts.
-            env=os.environ | ONE_THREAD | {"PYTHONHASHSEED": "0", HOST_VARIABLE: "1"},
+            env=os.environ | thread_limits(threads) | {"PYTHONHASHSEED": "0", HOST_VARIABLE: "1"},
             start_new_session=True,
             check=False,
         )
@@ -102,9 +107,11 @@ class Process:
             self.close()
             raise
 
-    def call(self, call: Call, timeout: float | None) -> Generator[Ask | Notice, Reply | None, Any]:
+    def call(
+        self, call: Call, timeout: float | None, spent: float = 0.0
+    ) -> Generator[Ask | Notice, Reply | None, Any]:
         """Yields what the code asks and notes. Only the time in which its clock runs counts."""
-        left, running = timeout or math.inf, False
+        left, running = (timeout or math.inf) - spent, False
         try:
             if self._parent and not self._pid:
                 raise EOFError

@@ -56,8 +56,16 @@ class Reply(NamedTuple):
 
 
 class Notice(NamedTuple):
-    kind: str  # `clock`, with whether it runs, or `note`, with a sentence for the user
+    # `clock`, with whether it runs; `note`, with a sentence for the user; or `bulletin`
+    kind: str
     value: Any
+
+
+class Bulletin(NamedTuple):
+    """The value of such a notice, for the driver, and what the code has used since the last."""
+
+    value: Any
+    uses: set[Use]
 
 
 class CodeError(Exception):

@@ -19,11 +19,11 @@ from orchestration.recipes import Part, Project, digest, identify
 from orchestration.usercode.copies import FolderCopy, Snapshot
 from orchestration.usercode.origin import CHANGED, WRITTEN, Origin, Question
 from orchestration.usercode.process import Process
-from orchestration.usercode.protocol import Ask, Call, CodeError, Notice, Reply
+from orchestration.usercode.protocol import Ask, Bulletin, Call, CodeError, Notice, Reply
 from orchestration.usercode.uses import MAX_FILE_BYTES, Found, Use, Uses, observe
 
 T = TypeVar("T")
-Talk = Generator[Question, Any, T]
+Talk = Generator[Any, Any, T]
 _CODES_KEPT = 4
 _SHORTEST_SECRET = 6
 _MISSING_FILE = re.compile(
@@ -57,10 +57,12 @@ class Sandbox:
         rehearsal: bool = False,
         shown: bool = False,
         prelude: Call | None = None,
+        threads: int = 1,
     ) -> None:
         self.files, self.on_note = files, on_note
         self.known: dict[Project, Uses] = defaultdict(dict)  # the answers so far
         self._rehearsal, self._shown, self._prelude = rehearsal, shown, prelude
+        self._threads = threads
         self._first: Process | None = None
         self._folder = ""
         self._loaded: OrderedDict[str, Stage] = OrderedDict()
@@ -69,7 +71,7 @@ class Sandbox:
         if self._first is None or not self._first.is_open:
             self.close()
             self._folder = os.path.realpath(tempfile.mkdtemp(prefix="eda-files-"))
-            self._first = Process(None, self._shown, self._folder)
+            self._first = Process(None, self._shown, self._folder, self._threads)
             if self._prelude:
                 for notice in self._first.call(self._prelude, None):
                     assert isinstance(notice, Notice)
@@ -176,27 +178,33 @@ class Stage:
             self.copy.discard(self._snapshot)
             self._snapshot = None
 
-    def call(self, function: Any, *arguments: Any, timeout: float | None = None) -> Talk[Any]:
-        """The value of `function(workspace, *arguments)` in the host.
+    def call(
+        self, function: Any, *arguments: Any, timeout: float | None = None, spent: float = 0.0
+    ) -> Talk[Any]:
+        """The value of `function(workspace, *arguments)` in the host, `spent` into its time.
 
         It raises the code's `InputError` as it is, and any other failure as a `CodeError`.
         """
         if not self.is_forkable:
             child = yield from self.fork()
-            return (yield from child.call(function, *arguments, timeout=timeout))
+            return (yield from child.call(function, *arguments, timeout=timeout, spent=spent))
         self._note_step(lambda stage: stage.call(function, *arguments))
-        return (yield from self._call(Call(function, arguments), timeout))
+        return (yield from self._call(Call(function, arguments), timeout, spent))
 
-    def _call(self, call: Call, timeout: float | None = None) -> Talk[Any]:
-        talk, reply = self.process.call(call, timeout), None
+    def _call(self, call: Call, timeout: float | None = None, spent: float = 0.0) -> Talk[Any]:
+        talk, reply = self.process.call(call, timeout, spent), None
+        reported: set[Use] = set()
         try:
             while True:
                 message = talk.send(reply)
-                if isinstance(message, Notice):
-                    reply = None
-                    self.sandbox.on_note(*message.value)
-                else:
+                reply = None
+                if isinstance(message, Ask):
                     reply = yield from self._reply(message)
+                elif message.kind == "bulletin":
+                    yield Bulletin(message.value, self.uses - reported)
+                    reported |= self.uses
+                else:
+                    self.sandbox.on_note(*message.value)
         except StopIteration as end:
             done = end.value
         except CodeError as error:

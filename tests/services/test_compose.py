@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -92,7 +93,10 @@ def test_the_services_run_a_study_into_mlflow_on_postgresql(services):
         clauses = "".join(f"{i} {i % 20 + 1} 0\n{i} -{i % 20 + 1} 0\n" for i in range(1, 21))
         head.file("/srv/studies/tiny.cnf").write_text(f"p cnf 20 40\n{clauses}")
         study = "name=s algorithm=fda problem=file problem.path=tiny.cnf population=20,30 trials=5"
+        head.run("mount", "--bind", "-o", "ro", "/srv/studies", "/srv/studies")
         done = head.run("eda", "run", *study.split())
+        head.run(*re.search("`(eda report .*)`", done.stderr)[1].split(), "--figures=0")
+        assert head.run("eda", "ui").stdout.startswith("http://127.0.0.1:5000/#/experiments/1/")
         assert "MLflow" not in done.stderr
         trials, files = json.loads(head.run(sys.executable, "-c", READ_BACK).stdout)
         assert trials == [5, 5]
@@ -102,4 +106,5 @@ def test_the_services_run_a_study_into_mlflow_on_postgresql(services):
         query = "psql", "--host=/srv/tmp", "--username=mlflow", "-Atc", "SELECT count(*) FROM runs"
         assert network["postgres"].run(*query).stdout == "2\n"
         assert len(list(network["mlflow"].file("/srv/artifacts").rglob("trials.csv"))) == 2
+        assert len(list(network["mlflow"].file("/srv/artifacts").rglob("report.html"))) == 1
         assert not list(head.file("/srv/eda-runs").glob("mlflow*"))

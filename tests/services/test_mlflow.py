@@ -1,17 +1,7 @@
-"""The mirror against a real MLflow: on its database, and through a server that comes and goes."""
+"""The mirror against a real MLflow on its database."""
 
 import json
 import math
-import os
-import shutil
-import socket
-import subprocess
-import sys
-import threading
-from contextlib import closing, suppress
-from http.client import HTTPConnection
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -19,77 +9,27 @@ import pytest
 from orchestration import offline  # noqa: F401
 
 # isort: split
+
+import numpy as np
 from mlflow import MlflowClient
 from mlflow.entities import ViewType
 
 from orchestration.analysis import tables
 from orchestration.store import Store
+from orchestration.store.records import KeptNetwork
 from orchestration.store.writer import StoreWriter
-from orchestration.tracking import Mirror, attaching_report, content
+from orchestration.tracking import Mirror, artifacts, attaching_report, pictures
 from orchestration.tracking.address import Address
-from orchestration.tracking.writer import CLIENT_SETTINGS, Writer
-from tests.services.support import EDA, environment, run, wait_for
-
-GRID = "problem=dec3", "problem.n=15", "algorithm=lfda", "stop.max_generations=20"
-STUDY = "run", "name=s", *GRID, "population=40,200,search", "search.precision=0.3", "trials=6"
-
-
-@pytest.fixture(scope="module")
-def original(tmp_path_factory):
-    # Characters that mean something in a URL.
-    home = tmp_path_factory.mktemp("first") / "50%41 done? #1"
-    assert "MLflow" not in run(*EDA, *STUDY, "workers=1", EDA_HOME=home).stderr
-    return home
-
-
-@pytest.fixture
-def home(original, tmp_path, monkeypatch):
-    """A copy of that study, as one takes it from a cluster to a laptop."""
-    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
-    for name, value in CLIENT_SETTINGS.items():
-        monkeypatch.setenv(name, value)
-    return shutil.copytree(original, tmp_path / "copy")
-
-
-def mirror_here(home, study="s"):
-    """The writer's last pass, without the seconds that a new process takes to import MLflow."""
-    with Path(os.devnull).open("wb") as nowhere:
-        writer = Writer(Address(home), study, nowhere.fileno())
-        writer.ended.set()
-        return writer.run() == 0
-
-
-def copy_study(home, name, *overrides):
-    """Another definition over the same trials."""
-    run(*EDA, "run", f"name={name}", *GRID, *overrides, EDA_HOME=home)
-
-
-def runs_of(uri, study="s", view=ViewType.ACTIVE_ONLY):
-    client = MlflowClient(uri)
-    runs = client.search_runs([client.get_experiment_by_name(study).experiment_id], "", view)
-    assert len({run.info.run_name for run in runs}) == len(runs)
-    return {run.info.run_name.split("N=")[1]: run for run in runs}
-
-
-def history(uri, run, key):
-    points = MlflowClient(uri).get_metric_history(run.info.run_id, key)
-    return sorted((point.step, point.value) for point in points)
-
-
-def artifact(uri, run, path):
-    return Path(MlflowClient(uri).download_artifacts(run.info.run_id, path))
-
-
-def everything(uri, study="s"):
-    return {
-        name: (
-            run.info.status,
-            run.data.params,
-            run.data.tags,
-            {key: history(uri, run, key) for key in run.data.metrics},
-        )
-        for name, run in runs_of(uri, study, ViewType.ALL).items()
-    }
+from tests.services.support import EDA, run
+from tests.services.tracking import (
+    GRID,
+    artifact,
+    copy_study,
+    everything,
+    history,
+    mirror_here,
+    runs_of,
+)
 
 
 def test_a_cells_run_holds_what_the_store_does(original):
@@ -176,11 +116,12 @@ def test_a_run_that_cannot_be_made_costs_no_other(home):
     for each in runs_of(uri).values():
         MlflowClient(uri).delete_run(each.info.run_id)
     assert not mirror_here(home)
-    assert runs_of(uri).keys() == {"200", "search"}
+    has_files = {name: "eda.files" in run.data.tags for name, run in runs_of(uri).items()}
+    assert has_files == {"40": False, "200": True, "search": True}
 
 
 def test_what_was_deleted_comes_back_within_the_cap_on_pictures(home, monkeypatch):
-    monkeypatch.setattr(content, "PICTURES_PER_STUDY", 1)
+    monkeypatch.setattr(artifacts, "PICTURES_PER_STUDY", 1)
     uri = Address(home).uri
     client = MlflowClient(uri)
     client.delete_experiment(client.get_experiment_by_name("s").experiment_id)
@@ -211,96 +152,88 @@ def test_the_experiment_links_to_the_report(home, tmp_path):
     assert artifact(uri, holder, "report.html").read_text() == "<h1>Results</h1>"
 
 
-@pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("server")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    command = [sys.executable, "-m", "orchestration.tracking.server", f"--port={port}"]
-    command += ["--backend-store-uri=sqlite:///mlflow.db"]
-
-    def listens():
-        with socket.socket() as probe:
-            return probe.connect_ex(("127.0.0.1", port)) == 0
-
-    with subprocess.Popen(command, cwd=folder, env=environment()) as process:
-        try:
-            wait_for(listens, process)
-            yield port
-        finally:
-            process.terminate()
+def test_a_run_shows_its_trials_time_and_keeps_the_users_name(home):
+    uri = Address(home).uri
+    client, before = MlflowClient(uri), runs_of(uri)["40"]
+    seconds = 6 * before.data.metrics["seconds_mean"]
+    assert before.info.end_time - before.info.start_time == int(1000 * seconds)
+    client.update_run(before.info.run_id, name="mine, N=40")
+    copy_study(home, "s", "population=40,search", "search.max_population=8", "trials=7")
+    runs = client.search_runs([before.info.experiment_id], order_by=["tags.`eda.current`"])
+    assert {run.info.run_name: run.info.status for run in runs} == {
+        "(old) lfda dec3-15 N=200": "FINISHED",
+        "(old) lfda dec3-15 N=search": "FINISHED",
+        "mine, N=40": "FINISHED",
+        "lfda dec3-15 N=search": "FAILED",  # It has not reached 95%.
+    }
 
 
-class Relay(BaseHTTPRequestHandler):
-    """Passes requests to the server. Once `answers` runs out, the reply to each is lost."""
-
-    def relay(self):
-        link = self.server
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-        link.flowing.wait()
-        with closing(HTTPConnection("127.0.0.1", link.target)) as server, suppress(OSError):
-            server.request(self.command, self.path, body, dict(self.headers))
-            reply = server.getresponse()
-            link.answers -= 1
-            if link.answers >= 0:
-                self.send_response(reply.status)
-                self.end_headers()
-                self.wfile.write(reply.read())
-
-    do_GET = do_POST = do_PUT = relay
-
-    def log_message(self, *_):
-        pass
+def test_a_report_is_marked_once_the_study_has_more_trials(home):
+    uri, page = Address(home).uri, home.with_name("page.html")
+    client = MlflowClient(uri)
+    experiment = client.get_experiment_by_name("s").experiment_id
+    client.set_experiment_tag(experiment, "mlflow.note.content", "My own words.")
+    with attaching_report(home, "s", page):
+        page.write_text("<h1>Results</h1>")
+    copy_study(home, "s", "population=40", "trials=9")
+    note = client.get_experiment(experiment).tags["mlflow.note.content"]
+    assert "[Report (outdated)](" in note and "[Figures](" in note
+    assert note.endswith("**Finished:** 9 trials.\n\nMy own words.")
 
 
-@pytest.fixture
-def link(server, home, monkeypatch):
-    """The way to the server, which a test can break."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), Relay) as relay:
-        relay.target, relay.answers, relay.flowing = server, math.inf, threading.Event()
-        relay.uri = f"http://me:secret@127.0.0.1:{relay.server_port}"
-        relay.flowing.set()
-        monkeypatch.setenv("MLFLOW_TRACKING_URI", relay.uri)
-        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
-        threading.Thread(target=relay.serve_forever).start()
-        yield relay
-        relay.flowing.set()
-        relay.shutdown()
+def test_learned_networks_get_the_pictures(home, monkeypatch):
+    monkeypatch.setattr(artifacts, "PICTURES_PER_STUDY", 2)
+    grid = "algorithm=fda,umda,lfda", "population=60,70", "trials=1", "mlflow=false"
+    copy_study(home, "mixed", *grid)
+    assert mirror_here(home, "mixed")
+    client = MlflowClient(Address(home).uri)
+    pictured = [
+        run.data.params["algorithm"]
+        for run in client.search_runs([client.get_experiment_by_name("mixed").experiment_id])
+        if any(f.path.endswith("png") for f in client.list_artifacts(run.info.run_id, "networks"))
+    ]
+    assert pictured == ["lfda", "lfda"]
 
 
-def test_writes_that_are_cut_short_anywhere_leave_no_duplicates(original, home, link, monkeypatch):
-    monkeypatch.setattr(content, "PICTURES_PER_STUDY", 0)
-    for link.answers in range(100):
-        if mirror_here(home):
-            break
-    link.answers = math.inf
-    written = everything(link.uri)
-    monkeypatch.delenv("MLFLOW_TRACKING_URI")
-    expected = everything(Address(original).uri)
-    for runs in written, expected:
-        for _, _, tags, _ in runs.values():
-            del tags["mlflow.note.content"]  # it names the cap on pictures
-    assert written == expected
+@pytest.mark.parametrize(
+    ("arcs", "shown"),
+    [
+        ([0, 4, 9, 6, 5, 1, 0, 0], [1, 2, 4]),
+        ([9, 7, 8, 5, 0], [0, 2, 3]),
+        ([0, 0], [0]),
+        ([3], [0]),
+    ],
+)
+def test_a_picture_leaves_out_the_networks_of_a_converged_population(arcs, shown):
+    networks = [KeptNetwork(9, True, np.zeros((count, 2)), 0.0, None) for count in arcs]
+    assert pictures.most_telling(networks) == [networks[place] for place in shown]
 
 
-def test_a_server_that_comes_back_is_caught_up_during_the_study(home, link, caplog):
-    link.answers = 0
-    mirror = Mirror(home, "s")
-    mirror.start()
-    wait_for(lambda: "Trials go on" in caplog.text)
-    link.answers = math.inf
-    assert mirror.finish()
-    assert "answers again" in caplog.text
-    assert len(runs_of(link.uri)) == 3
+def test_an_older_database_is_migrated_with_the_users_tags(home):
+    from alembic import command
+    from mlflow.store.db.utils import _get_alembic_config
+
+    uri = Address(home).uri
+    MlflowClient(uri).set_tag(runs_of(uri)["40"].info.run_id, "mine", "kept")
+    command.downgrade(_get_alembic_config(uri), "-1")
+    done = run(*EDA, "run", "name=s", *GRID, "population=40", "trials=2", EDA_HOME=home)
+    assert "MLflow" not in done.stderr
+    after = runs_of(uri)["40"]
+    assert (after.data.tags["mine"], after.data.metrics["trials"]) == ("kept", 2)
 
 
-def test_a_server_that_hangs_holds_up_neither_trials_nor_the_command(home, link):
-    link.flowing.clear()
-    study = "run", "name=hung", *GRID, "population=30", "trials=2", "--json"
-    done = run(*EDA, *study, EDA_HOME=home, MLFLOW_TRACKING_URI=link.uri)
-    assert json.loads(done.stdout)["ran"] == 2
-    assert "is behind" in done.stderr
-    assert "secret" not in done.stderr
-    link.flowing.set()
-    assert mirror_here(home, "hung")
-    assert runs_of(link.uri, "hung")["30"].data.metrics["trials"] == 2
+def test_a_large_study_ends_at_once_and_says_what_is_left(home):
+    study = "run", "name=large", "algorithm=umda", "problem=onemax", "problem.n=4", "trials=1"
+    done = run(*EDA, *study, "population=range(2,1500)", "stop.max_generations=0", EDA_HOME=home)
+    *_, last_of_the_table, left = done.stderr.splitlines()
+    assert last_of_the_table.startswith("See more")
+    assert left.startswith("MLflow has up to 1,") and "`eda ui` fills them in" in left
+
+
+def test_databricks_is_no_database_and_its_names_are_paths(home, monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", "databricks")
+    address = Address(home)
+    assert (address.is_database, address.artifacts_of("s"), address.link) == (False, None, None)
+    address.check_name("/Users/me/s")
+    with pytest.raises(ValueError, match="name=/Users/YOU/s"):
+        address.check_name("s")

@@ -1,5 +1,6 @@
 """Nothing leaves the machine. What starts Ray here does so on a machine with only loopback."""
 
+import inspect
 import ipaddress
 import json
 import re
@@ -10,9 +11,9 @@ from pathlib import Path
 
 import pytest
 
-from orchestration import offline
+from orchestration import offline, ray_private
 from tests.services.machines import Machine
-from tests.services.support import EDA, need, python, run, wait_for
+from tests.services.support import EDA, ROOT, need, python, run, wait_for
 
 TRACE = "strace", "-f", "--seccomp-bpf", "-qq", "-e", "trace=bind,connect,sendto,sendmsg,sendmmsg"
 # MLflow keeps quiet by itself where it sees these, which would hide a leak.
@@ -46,9 +47,9 @@ def test_a_run_and_its_ui_stay_on_loopback(machine):
     ui = machine.start(*traced, *EDA, "ui", stdout=subprocess.PIPE)
     with ui.stdout as output:
         link = output.readline().decode()
-    pattern = r"(http://127\.0\.0\.1:\d+)/#/experiments/(\d+)/runs\?workflowType=machine_learning"
-    server, experiment = re.match(pattern, link).groups()
-    url = f"{server}/api/2.0/mlflow/experiments/get?experiment_id={experiment}"
+    pattern = r"(http://127\.0\.0\.1:\d+)/\?(token=.+)#/experiments/(\d+)/runs\?workflowType="
+    server, token, experiment = re.match(pattern, link).groups()
+    url = f"{server}/api/2.0/mlflow/experiments/get?experiment_id={experiment}&{token}"
     fetch = f"import urllib.request as web; print(web.urlopen({url!r}).read().decode())"
     assert json.loads(machine.run(sys.executable, "-c", fetch).stdout)["experiment"]["name"] == "s"
     assert_loopback_only(machine)
@@ -105,9 +106,22 @@ def test_a_ray_whose_private_function_has_moved_is_refused(tmp_path):
 
 
 def test_the_module_needs_only_the_standard_library():
-    code = "import runpy, os, sys; runpy.run_path(sys.argv[1]); print(os.environ[sys.argv[2]])"
-    done = run(sys.executable, "-IS", "-c", code, offline.__file__, "MLFLOW_DISABLE_TELEMETRY")
-    assert done.stdout == "true\n"
+    code = "import orchestration.offline, os; print(os.environ['MLFLOW_DISABLE_TELEMETRY'])"
+    assert run(sys.executable, "-S", "-c", code, PYTHONPATH=ROOT).stdout == "true\n"
+
+
+def test_rays_private_names_stand_in_one_module_and_the_readme_counts_them():
+    import ray
+
+    for name in ray_private.NAMES:
+        ray_private.find(name)
+    assert all(f'"{each}"' in inspect.getsource(ray.init) for each in ray_private.INIT_KEYWORDS)
+    count = len(ray_private.NAMES) + len(ray_private.INIT_KEYWORDS)
+    assert f"{count} private names of Ray" in " ".join((ROOT / "README.md").read_text().split())
+    private = re.compile(r"\bray(\.\w+)*\._|\bray\S* import .*\b_|ray\.experimental|__ray_")
+    folders = "orchestration", "eda_core", "benchmarks"
+    files = [file for folder in folders for file in (ROOT / folder).rglob("*.py")]
+    assert [file.name for file in files if private.search(file.read_text())] == ["ray_private.py"]
 
 
 def test_importing_it_loads_neither_ray_nor_mlflow():

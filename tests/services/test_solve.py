@@ -79,4 +79,4 @@ def test_progress_is_in_mlflow_while_the_run_goes_on(tmp_path):
     with subprocess.Popen([*EDA, "ui", "mine"], **settings) as ui:
         link = ui.stdout.readline().decode()
         ui.terminate()
-    assert f"/#/experiments/{mark.read_text()}/runs" in link
+    assert f"#/experiments/{mark.read_text()}/runs" in link

@@ -3,7 +3,7 @@
 import pytest
 from pandas.testing import assert_frame_equal
 
-from orchestration.execution import pool
+from orchestration.execution import actors
 from orchestration.execution.schedule import GIVE_UP_AFTER
 from orchestration.store import database
 
@@ -104,7 +104,7 @@ def test_a_full_disk_stops_the_study_and_loses_nothing(eda, monkeypatch):
 
 
 def test_a_node_with_another_release_is_refused_by_name(eda, monkeypatch):
-    monkeypatch.setattr(pool, "release", lambda: "edalab 99")
+    monkeypatch.setattr(actors, "release", lambda: "edalab 99")
     status, _, err = eda("run", *STUDY, "mlflow=false")
     assert status == 2
     assert "at 127.0.0.1 is refused: it has edalab 0." in err and "edalab 99" in err

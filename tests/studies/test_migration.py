@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from orchestration.analysis.tables import table
-from orchestration.store import Store
+from orchestration.store import FORMAT_VERSION, Store
 from orchestration.store.records import Trial
 from orchestration.store.writer import StoreWriter
 
@@ -54,7 +54,7 @@ def test_no_row_is_lost_and_the_layout_is_that_of_a_new_store():
     before = everything()
     assert all(before)
     Store().close()
-    assert rows("PRAGMA user_version") == [(2,)] and everything() == before
+    assert rows("PRAGMA user_version") == [(FORMAT_VERSION,)] and everything() == before
     StoreWriter("new").close()
     layout = (
         "SELECT m.name, c.name, c.type FROM sqlite_master m LEFT JOIN pragma_table_info(m.name) c"

@@ -96,7 +96,7 @@ def test_several_studies_run_on_one_set_of_actors(monkeypatch):
     plans = [study.plan_study(None, [*cell, f"seed={seed}", f"name={seed}"]) for seed in range(3)]
     results = study.run_plans(plans)
     assert [(result.name, result.ran) for result in results] == [("0", 20), ("1", 20), ("2", 20)]
-    assert pools == [1]
+    assert len(pools) == 1
 
 
 def test_a_function_travels_with_its_files_and_replays_without_them(eda):

@@ -37,7 +37,7 @@ class Chance:
 
     def __init__(self, link: Link) -> None:
         self._link = link
-        self._seed, self._seeds = 0, random.Random(0)
+        self._seed, self.seeds = 0, random.Random(0)
         self._given: set[int] = set()
         self._unseeded: list[Any] = []  # Those that outlive a step start afresh in each trial.
         self._said: set[str] = set()
@@ -59,7 +59,7 @@ class Chance:
         os.urandom = random._urandom = self._noting_entropy(os.urandom)  # type: ignore[attr-defined]
 
     def _draw(self) -> int:
-        self._given.add(drawn := self._seeds.getrandbits(128))
+        self._given.add(drawn := self.seeds.getrandbits(128))
         return drawn
 
     def _say(self, line: str | None, text: str) -> None:
@@ -109,7 +109,7 @@ class Chance:
             kernels.seed_numba(seed % 2**32)
 
     def _seed_interpreted(self, seed: int) -> None:
-        self._seed, self._seeds = seed, random.Random(f"unseeded {seed}")
+        self._seed, self.seeds = seed, random.Random(f"unseeded {seed}")
         self._seed_python(random.getstate.__self__, seed)  # type: ignore[attr-defined]
         np.random.seed(seed % 2**32)
         self._seed_torch()
@@ -154,7 +154,7 @@ class Chance:
     @contextmanager
     def fixed(self) -> Iterator[None]:
         """For a module that is imported within a trial: its constants are those of every trial."""
-        states = random.getstate(), np.random.get_state(), self._seed, self._seeds
+        states = random.getstate(), np.random.get_state(), self._seed, self.seeds
         torch_state = getattr(sys.modules.get("torch"), "get_rng_state", lambda: None)()
         self._seed_interpreted(0)
         try:
@@ -162,7 +162,7 @@ class Chance:
         finally:
             random.setstate(states[0])
             np.random.set_state(states[1])
-            self._seed, self._seeds = states[2:]
+            self._seed, self.seeds = states[2:]
             self._seed_torch()
             if torch_state is not None:
                 sys.modules["torch"].set_rng_state(torch_state)

@@ -170,9 +170,12 @@ def _has_threads() -> bool:
     # That of a progress bar is not missed.
     if sum(type(each).__name__ != "TMonitor" for each in threading.enumerate()) > 1:
         return True
+    # OpenBLAS ends its threads at a fork and starts them again. OpenMP would hang in the child.
+    if may_use_more := os.environ.get("OMP_NUM_THREADS") != "1":
+        os.waitpid(os.fork() or os._exit(0), 0)
     native = [each.read_text() for each in Path("/proc/self/task").glob("*/comm")]
     native = [name for name in native if not name.startswith("jemalloc")]
-    return len(native) != 1 and not _THREADED.isdisjoint(sys.modules)
+    return len(native) != 1 and (may_use_more or not _THREADED.isdisjoint(sys.modules))
 
 
 def _has_children() -> bool:
