@@ -8,7 +8,7 @@ from pathlib import Path
 BENCHMARKS = [
     *("core", "overheads", "generations", "deum", "exact", "local_search", "solver", "ordinary"),
     *("costly", "cuts", "readers", "search", "quickstart", "studies", "studies_million"),
-    *("studies_kills", "report", "scaling"),
+    *("studies_kills", "many_actors", "many_cells", "report", "scaling"),
 ]
 NEED_INSTANCES = {"deum", "exact", "local_search", "solver", "cuts"}
 

@@ -10,6 +10,7 @@ import secrets
 import socket
 import sqlite3
 import subprocess
+import sys
 import tempfile
 import threading
 import time
@@ -23,6 +24,7 @@ import psutil
 
 from benchmarks.harness import report
 from benchmarks.studies import EDA, TRIVIAL, environment
+from benchmarks.studies_kills import actors_of
 from orchestration.execution.driver import Driver
 from orchestration.execution.pool import Pool
 from orchestration.execution.schedule import BatchResult
@@ -78,14 +80,14 @@ def _rate(folder: Path, overrides: tuple[str, ...], nodes: int, each: int) -> tu
         study = start("run", *TRIVIAL, *overrides, "trials=1000000", RAY_ADDRESS=address)
         time.sleep(10)
         rates = [0.0]
-        while True:  # until the rate has stopped rising
+        while True:  # until the rate is steady
             before, since = stored(), time.perf_counter()
             time.sleep(15)
             assert study.poll() is None
             rates.append((stored() - before) / (time.perf_counter() - since))
-            children = [c for node in started for c in node.children(recursive=True)]
-            actors = sum(child.name().startswith("ray::_actor") for child in children)
-            if actors >= nodes * each and 0 < rates[-1] <= 1.02 * rates[-2]:
+            actors = len(actors_of(*started))
+            print(f"{actors} actors, {rates[-1]:.0f} trials a second", file=sys.stderr)
+            if actors >= nodes * each and 20 < max(rates[-2:]) <= 1.1 * min(rates[-2:]):
                 break
         before, since = stored(), time.perf_counter()
         load = psutil.cpu_percent(30)
@@ -112,8 +114,9 @@ def built_in() -> None:
 
 
 def users_code() -> None:
-    _real("trials of users' code", OWN, each=4)
-    _real("trials of users' code", OWN)
+    """Each is a fork, so two cores cannot keep 96 busy. Nor would 24 GB hold their hosts."""
+    for each in 3, 8:
+        _real("trials of users' code", OWN, each=each)
 
 
 class SimulatedActors:
@@ -164,8 +167,8 @@ class SimulatedActors:
 
 
 def simulated(count: int = 5000, cells: int = 1000, trials: int = 3000) -> None:
-    """The rows are those of a real trial, and the rate is that of the middle three fifths."""
-    study = "algorithm=fda", "problem=dec5", "problem.n=25", "population=100"
+    """Each row is a real trial's, of 2 KB. The rate is that of the middle three fifths."""
+    study = "algorithm=lfda", "problem=nk", "problem.n=60", "population=2000"
     plan = plan_study(None, [*study, f"seed=range({cells})", f"trials={trials}"])
     trial, _ = run_trial(Workspace(bytes), plan.entries[0].recipe, 9, "node")
     marks = []

@@ -51,7 +51,7 @@ def main(home: Path) -> None:
         ui.terminate()
     report(
         "`eda ui` on them",
-        f"the link in {link:.1f} s, all measures in {times[0]:.0f} s, all files in {times[1]:.0f} s",
+        f"the link in {link:.1f} s, the measures in {times[0]:.0f} s, files in {times[1]:.0f} s",
         "at once, and filled in",
         link <= 10,
     )

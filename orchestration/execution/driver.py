@@ -2,7 +2,6 @@
 
 import sys
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import asdict, dataclass, field, replace
 from typing import TYPE_CHECKING, Any
@@ -10,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from tqdm import tqdm
 
 from orchestration.config.plan import Plan
-from orchestration.execution.journals import Journals
+from orchestration.execution.recorder import Recorder
 from orchestration.execution.schedule import (
     BatchResult,
     CellWork,
@@ -28,7 +27,6 @@ from orchestration.store.lookup import CellLookup
 from orchestration.store.records import Failure
 from orchestration.store.writer import Entry, StoreWriter
 from orchestration.usercode.process import overtime
-from orchestration.usercode.uses import Use
 
 if TYPE_CHECKING:
     from orchestration.execution.pool import Pool
@@ -55,13 +53,10 @@ class Driver:
 
     def __init__(self, store: StoreWriter, plan: Plan) -> None:
         self.store, self.plan = store, plan
-        self.schedule, self.journals = Schedule(), Journals(store)
+        self.schedule, self.recorder = Schedule(), Recorder(store, plan.sources)
         self.works: dict[int, CellWork] = {}  # by the cell's id
         self.ran = self.reused = self.failed = 0
         self.lookup = CellLookup(store, plan.sources.origin, plan.lineage)
-        self._trials: list[tuple[Any, ...]] = []
-        self._failures: list[tuple[Any, ...]] = []
-        self._uses: dict[CellWork, set[Use]] = defaultdict(set)
         self._watching: dict[CellWork, dict[_Searching, None]] = {}
         self._said: set[str] = set()
 
@@ -114,6 +109,7 @@ class Driver:
     def _advance(self, search: _Searching) -> None:
         """Take a search through every round that the store can answer."""
         machine, entry = search.machine, search.entry
+        self.recorder.flush()
         while machine.answer is None:
             for size, indices in machine.requests.items():
                 if search.asked.get(size) != indices.stop:
@@ -127,7 +123,6 @@ class Driver:
             if unsettled := [work for work in works if not work.settled]:
                 self._watching.setdefault(unsettled[0], {})[search] = None
                 break
-            self.write()
             machine.tell(
                 {
                     size: self._outcomes(search.works[size], indices)
@@ -157,14 +152,14 @@ class Driver:
             dynamic_ncols=True,
         )
         written = time.monotonic()
-        pool.begin(self.schedule, self.plan.sources, self.journals, self.plan.definition.timeout)
+        pool.begin(self.schedule, self.plan.sources, self.recorder, self.plan.definition.timeout)
         try:
             while self.has_work:
                 pool.feed()
                 for event in pool.collect(_WRITE_SECONDS):
                     self._take(event)
                 if time.monotonic() - written >= _WRITE_SECONDS or not self.has_work:
-                    self.write()
+                    self.recorder.write()
                     show(pool.cells_under_way())
                     written = time.monotonic()
                     done = self.ran + self.failed
@@ -172,7 +167,7 @@ class Driver:
                     bar.update(done - bar.n)
         finally:
             bar.close()
-            self.write()
+            self.recorder.flush()
 
     def _take(self, event: Returned | Journalled | Died) -> None:
         work = event.batch.work
@@ -181,9 +176,7 @@ class Driver:
         elif isinstance(event, Died):
             self._died(event)
         else:
-            if event.uses:
-                self._uses[work].update(event.uses)
-            self.journals.add(work.cell, event.number, event.part)
+            self.recorder.add_part(work, *event[1:])
             if event.part.first:  # It gets further, so its deaths are no sign of a crash.
                 work.deaths.pop(event.number, None)
         if work.settled:
@@ -191,11 +184,8 @@ class Driver:
                 self._advance(search)
 
     def _returned(self, event: Returned) -> None:
-        batch, (trials, failures, seconds, uses, notes) = event
-        self._trials += trials
-        self._failures += failures
-        if uses:
-            self._uses[batch.work].update(uses)
+        batch, (trials, failures, seconds, _, notes) = event
+        self.recorder.add(batch.work, event.result)
         for topic in notes.keys() - self._said:
             self._said.add(topic)
             say(notes[topic])
@@ -215,16 +205,3 @@ class Driver:
                 index, work.recipe.trial_seed(index), event.seconds, event.node, error
             )
             self._returned(Returned(batch, BatchResult([], [(work.cell, *failure)], event.seconds)))
-
-    def write(self) -> None:
-        if self._trials or self._failures or self.journals.unwritten:
-            sources = self.plan.sources
-            uses = {
-                work.cell: sources.origin(work.recipe.project).record(used)
-                for work, used in self._uses.items()
-                if work.recipe.project
-            }
-            journals = self.journals.unwritten
-            self.store.add(self._trials, self._failures, uses, sources.contents, journals)
-            self._trials, self._failures, self.journals.unwritten = [], [], {}
-            self._uses.clear()

@@ -1,6 +1,7 @@
 """Actors that run batches: started as trials wait, replaced when they die, given back when idle."""
 
 import contextlib
+import random
 import time
 from collections import deque
 from collections.abc import Iterable
@@ -18,13 +19,15 @@ from ray.exceptions import RayError, RayTaskError
 from eda_core import InputError
 from orchestration.errors import ClusterError
 from orchestration.execution.actors import RayActors
-from orchestration.execution.journals import Journals, JournalWanted
+from orchestration.execution.recorder import Recorder
 from orchestration.execution.schedule import (
+    MANY_WORKERS,
     Batch,
     BatchResult,
     BatchTerms,
     Died,
     Journalled,
+    JournalWanted,
     Returned,
     Schedule,
 )
@@ -45,6 +48,7 @@ IDLE_SECONDS = 5
 # Actors that wait for a node: as many as the cluster holds, so that it may double, or this many.
 LEAST_DEMAND = 64
 _MESSAGES_A_SECOND = 1000  # to the driver
+_AT_ONCE = 200  # answers, after which their actors get more
 
 
 @dataclass(eq=False)
@@ -75,6 +79,7 @@ class Pool:
         self._surveyed, self._had_room = 0.0, False
         self._served = time.monotonic()  # when an actor was last there
         self._said: set[str] = set()
+        self._jitter = random.Random(0)
         self._run = 0  # counts the studies
 
     def close(self) -> None:
@@ -84,9 +89,9 @@ class Pool:
             self._discard(slot)
 
     def begin(
-        self, schedule: Schedule, sources: Sources, journals: Journals, timeout: float | None
+        self, schedule: Schedule, sources: Sources, recorder: Recorder, timeout: float | None
     ) -> None:
-        self._schedule, self._sources, self._journals = schedule, sources, journals
+        self._schedule, self._sources, self._recorder = schedule, sources, recorder
         self._timeout, self._run = timeout, self._run + 1
 
     @property
@@ -96,7 +101,8 @@ class Pool:
 
     @property
     def batch_seconds(self) -> float:
-        return max(0.2, self._size / _MESSAGES_A_SECOND)
+        """Longer with more actors, since a call costs the driver as much as 20 trials do."""
+        return max(0.2, min(self._size / 100, 1), self._size / _MESSAGES_A_SECOND)
 
     def cells_under_way(self) -> Iterable[int]:
         return {slot.batches[0].work.cell for slot in self._slots if slot.batches}
@@ -109,7 +115,9 @@ class Pool:
         terms = BatchTerms(seconds + _SLACK_SECONDS, self._timeout, 2 * size / _MESSAGES_A_SECOND)
         for slots in (self._idle, self._soon):
             while slots:
-                if not (batch := self._schedule.take(seconds, size, slots is self._idle)):
+                # Of unequal length, or the answers of thousands would all come at once.
+                share = self._jitter.uniform(0.5, 1) if size >= MANY_WORKERS else 1
+                if not (batch := self._schedule.take(share * seconds, size, slots is self._idle)):
                     return
                 self._send(next(iter(slots)), batch, terms)
 
@@ -121,7 +129,7 @@ class Pool:
             origin = self._sources.origin(work.recipe.project)
             known = dict(islice(origin.known.items(), slot.told.get(origin, 0), None))
             slot.told[origin] = len(origin.known)
-            journalled = self._journals.among(work.cell, batch.indices)
+            journalled = self._recorder.journalled(work.cell, batch.indices)
         if not slot.batches:
             slot.since = time.monotonic()
         slot.batches.append(batch)
@@ -153,7 +161,9 @@ class Pool:
         events: list[Event] = []
         with contextlib.suppress(Empty):
             ready = [self._answers.get(timeout=seconds)]
-            ready += [self._answers.get_nowait() for _ in range(self._answers.qsize())]
+            ready += [
+                self._answers.get_nowait() for _ in range(min(self._answers.qsize(), _AT_ONCE))
+            ]
             for slot in ready:
                 # In the order of the calls: the first without an answer is the one that ran.
                 if slot in self._slots and slot.answers and slot.answers[0].done():
@@ -185,7 +195,7 @@ class Pool:
         if isinstance(message, Question):
             reply = self._sources.origin(project).answer(message)
         elif isinstance(message, JournalWanted):
-            reply = self._journals.whole(batch.work.cell, message.number)
+            reply = self._recorder.journal(batch.work.cell, message.number)
         self._await(slot, slot.actor.resume.remote(reply))
         if isinstance(message, Bulletin):
             return [Journalled(batch, message.value[0], message.value[1], message.uses)]

@@ -17,6 +17,9 @@ GIVE_UP_AFTER = 10
 DEATHS = 3
 DEATHS_IN_A_FAILING_CELL = 2
 MAX_BATCH = 5000
+# So many would take a whole cell trial by trial before its time is known. The last cell's serves,
+# at the risk that a batch waits behind one long trial before its rest is handed out again.
+MANY_WORKERS = 200
 
 
 @dataclass(eq=False)
@@ -83,6 +86,12 @@ class Returned(NamedTuple):
     result: BatchResult
 
 
+class JournalWanted(NamedTuple):
+    """An actor asks for the journal of a trial."""
+
+    number: int
+
+
 class Journalled(NamedTuple):
     """A trial goes on, and has sent a part of its journal."""
 
@@ -107,6 +116,7 @@ class Schedule:
         self._queued: set[CellWork] = set()
         self.waiting = 0  # trials, of all queued cells
         self.running = 0
+        self._last_seconds: float | None = None
 
     def add(self, work: CellWork, indices: Iterable[range], urgent: bool = False) -> None:
         """Urgent trials go before the cell's others, and the cell before other cells."""
@@ -142,9 +152,10 @@ class Schedule:
         if not idle and (alone or self.waiting <= workers):
             return None
         size = 1
-        if work.seconds and not alone:
+        each = work.seconds or (self._last_seconds if workers >= MANY_WORKERS else None)
+        if each and not alone:
             share = math.ceil(self.waiting / workers)
-            size = max(1, min(int(seconds / work.seconds), share, MAX_BATCH))
+            size = max(1, min(int(seconds / each), share, MAX_BATCH))
         taken, rest = first[:size], first[size:]
         work.waiting.popleft()
         if rest:
@@ -164,7 +175,7 @@ class Schedule:
         work.bad_attempts += len(errors)
         work.error = work.error or (errors[0] if errors else "")
         if count:
-            work.seconds = max(seconds / count, 1e-6)
+            self._last_seconds = work.seconds = max(seconds / count, 1e-6)
         self._put_back(batch, [batch.indices[count:]])
 
     def died(self, batch: Batch, late: bool = False) -> bool:

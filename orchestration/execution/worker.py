@@ -1,5 +1,6 @@
 """What runs inside an actor: batches of trials, each under the study's time limit."""
 
+import gc
 import os
 import time
 from collections.abc import Callable, Collection, Sequence
@@ -10,8 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from eda_core import InputError
 from orchestration.execution.hosted import JournalTerms, TrialHost
-from orchestration.execution.journals import JournalWanted
-from orchestration.execution.schedule import BatchResult, BatchTerms
+from orchestration.execution.schedule import BatchResult, BatchTerms, JournalWanted
 from orchestration.execution.trial import COMPILING, prepare, run_trial, when_compiling
 from orchestration.recipes import Recipe
 from orchestration.store.records import Failure, Trial
@@ -43,7 +43,7 @@ class Worker:
         self._workspace = Workspace(self._files.__getitem__)
         self._host = TrialHost(self._files, self._note, threads=threads)
         self._recipe = lru_cache(64)(Recipe.from_json)
-        self._run = 0
+        self._run, self._is_warm = 0, False
         self._notes: dict[str, str] = {}
         self._reported: tuple[int, set[Use]] = 0, set()  # a cell, and its uses that the driver has
         self._talk: Talk[BatchResult] | None = None
@@ -122,6 +122,11 @@ class Worker:
             self._reported = cell, set()
         uses -= self._reported[1]
         self._reported[1].update(uses)
+        if not self._is_warm:
+            # While any actor waits for a node, Ray has all others collect garbage every few
+            # seconds. Over what Numba has loaded, that takes a tenth of a second each time.
+            self._is_warm = True
+            gc.freeze()
         notes, self._notes = self._notes, {}
         return BatchResult(trials, failures, started - began, uses, notes)
 

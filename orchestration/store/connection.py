@@ -100,8 +100,12 @@ def _open(path: Path, write: bool) -> sqlite3.Connection:
 
             # Turning on the write-ahead log does not wait for SQLite's own locks.
             with FileLock(path.with_suffix(".lock")):
-                if (version := _version(db)) <= FORMAT_VERSION:
+                if (version := _version(db)) == 0:
+                    # A trial is about 2 KB, which would leave half of a default page empty.
+                    db.execute("PRAGMA page_size = 16384")
+                if version <= FORMAT_VERSION:
                     set_journal_mode(db, path)
+                db.execute("PRAGMA cache_size = -65536")  # KiB, so that a transaction fits
                 if version == 0:
                     db.executescript(
                         f"BEGIN; {SCHEMA} PRAGMA user_version = {FORMAT_VERSION}; COMMIT"

@@ -3,9 +3,11 @@
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from concurrent.futures import Executor, Future
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import chain
 from typing import Any
 
 from filelock import FileLock
@@ -17,6 +19,9 @@ from orchestration.store.database import Store
 from orchestration.store.lookup import CellLookup
 from orchestration.store.records import CellFacts, Failure, Job, JournalPart, Trial
 from orchestration.usercode.uses import MIXED, Found, Use, Uses, kept_files, pack_uses
+
+_ROWS_AT_ONCE = 1024  # SQLite takes 32,766 values.
+_LONG_LOG_PAGES = 8000
 
 
 @dataclass(frozen=True)
@@ -229,8 +234,13 @@ class StoreWriter(Store):
         with self._transaction() as db:
             for cell, used in (uses or {}).items():
                 self._add_uses(cell, used, contents or {})
-            marks = ", ?" * len(Trial._fields)
-            db.executemany(f"INSERT INTO trials VALUES (?{marks}) ON CONFLICT DO NOTHING", trials)
+            # Many rows a statement, during which other threads can run.
+            start = 0
+            while left := len(trials) - start:
+                count = min(2 ** (left.bit_length() - 1), _ROWS_AT_ONCE)  # few, so they are cached
+                marks = ", ".join([f"(?{', ?' * len(Trial._fields)})"] * count)
+                values = list(chain.from_iterable(trials[start : (start := start + count)]))
+                db.execute(f"INSERT INTO trials VALUES {marks} ON CONFLICT DO NOTHING", values)
             db.executemany(
                 f"REPLACE INTO failures VALUES (?{', ?' * len(Failure._fields)})", failures
             )
@@ -243,6 +253,16 @@ class StoreWriter(Store):
                     cells,
                 )
             db.executemany("UPDATE cells SET revision = revision + 1 WHERE id = ?", cells)
+
+    def checkpoint_on(self, thread: Executor) -> Future[None]:
+        """Copying the write-ahead log into the file is half the cost of many trials."""
+        self._rows(f"PRAGMA wal_autocheckpoint = {_LONG_LOG_PAGES}")  # That lets it start over.
+
+        def checkpoint() -> None:
+            with closing(sqlite3.connect(self.path)) as db:
+                db.execute("PRAGMA wal_checkpoint(PASSIVE)")
+
+        return thread.submit(checkpoint)
 
     def _add_to_journal(self, cell: int, number: int, part: JournalPart) -> None:
         own = "cell = ?1 AND number = ?2"

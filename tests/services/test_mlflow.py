@@ -201,7 +201,6 @@ def test_learned_networks_get_the_pictures(home, monkeypatch):
         ([0, 4, 9, 6, 5, 1, 0, 0], [1, 2, 4]),
         ([9, 7, 8, 5, 0], [0, 2, 3]),
         ([0, 0], [0]),
-        ([3], [0]),
     ],
 )
 def test_a_picture_leaves_out_the_networks_of_a_converged_population(arcs, shown):

@@ -100,7 +100,7 @@ def link(server, home, monkeypatch):
         relay.shutdown()
 
 
-def test_writes_that_are_cut_short_anywhere_leave_no_duplicates(original, home, link, monkeypatch):
+def test_writes_that_are_cut_short_anywhere_leave_no_duplicates(home, link, monkeypatch):
     monkeypatch.setattr(artifacts, "PICTURES_PER_STUDY", 0)
     monkeypatch.setattr(overview, "figures", lambda *_: {})
     for link.answers in range(100):
@@ -109,7 +109,9 @@ def test_writes_that_are_cut_short_anywhere_leave_no_duplicates(original, home, 
     link.answers = math.inf
     written = everything(link.uri)
     monkeypatch.delenv("MLFLOW_TRACKING_URI")
-    expected = everything(Address(original).uri)
+    Address(home).database.unlink()  # It has the measures of the cells as they ran, too.
+    assert mirror_here(home)
+    expected = everything(Address(home).uri)
     for runs in written, expected:
         for _, _, tags, _ in runs.values():
             del tags["mlflow.note.content"]  # it links to its experiment
