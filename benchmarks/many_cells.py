@@ -43,15 +43,14 @@ def main(home: Path) -> None:
     started, mirror = time.perf_counter(), home / "mlflow.db"
     with subprocess.Popen([*EDA, "ui"], stderr=subprocess.DEVNULL, **options) as ui:
         ui.stdout.readline()
-        link, times = time.perf_counter() - started, []
-        for tag in "eda.state", "eda.files":
-            while count(mirror, f"SELECT count(*) FROM tags WHERE key = '{tag}'") < CELLS:
-                time.sleep(2)
-            times.append(time.perf_counter() - started)
+        link = time.perf_counter() - started
+        while count(mirror, "SELECT count(*) FROM tags WHERE key = 'eda.state'") < CELLS:
+            time.sleep(2)
+        filled = time.perf_counter() - started
         ui.terminate()
     report(
         "`eda ui` on them",
-        f"the link in {link:.1f} s, the measures in {times[0]:.0f} s, files in {times[1]:.0f} s",
+        f"the link in {link:.1f} s, the measures of all in {filled:.0f} s",
         "at once, and filled in",
         link <= 10,
     )

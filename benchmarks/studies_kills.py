@@ -51,7 +51,7 @@ grid:
   - {problem: function, problem.function: braked.py:long, problem.n: 99, population: 20,
      stop.max_evaluations: 120, trials: 10}
   - {problem: braked.py:Braked, population: [20, 40, search], stop.max_generations: 20,
-     trials: 5000}
+     trials: 800}
 """
 RELEASE, IN_MIGRATION = "1b91ee5", 5
 ROWS = (
@@ -173,6 +173,9 @@ def main(folder: Path, kills: int, seed: int) -> None:
                 actors[int(which * len(actors))].kill()
             seen = stored(home)
             done[victim] += 1
+        # The last driver must have planned by now. Else the brake would be an edit of the study.
+        while len(stored(home)) == len(seen):
+            time.sleep(0.2)
         brake.unlink()
         status = driver.wait()
         start("run", "kills.yaml", "workers=1", EDA_HOME=str(folder / "unbroken")).communicate()

@@ -108,3 +108,10 @@ def test_the_services_run_a_study_into_mlflow_on_postgresql(services):
         assert len(list(network["mlflow"].file("/srv/artifacts").rglob("trials.csv"))) == 2
         assert len(list(network["mlflow"].file("/srv/artifacts").rglob("report.html"))) == 1
         assert not list(head.file("/srv/eda-runs").glob("mlflow*"))
+
+        # With the database's own address, the files have nowhere to go but this home.
+        direct = {"MLFLOW_TRACKING_URI": "postgresql+psycopg://mlflow@postgres/mlflow"}
+        direct["PGPASSWORD"] = SECRETS["POSTGRES_PASSWORD"]
+        done = head.run("eda", "run", *study.split(), "name=direct", **direct)
+        assert "set MLFLOW_DEFAULT_ARTIFACT_ROOT" in done.stderr
+        assert network["postgres"].run(*query).stdout == "4\n"

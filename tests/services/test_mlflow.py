@@ -2,11 +2,13 @@
 
 import json
 import math
+import sys
 
 import pandas as pd
 import pytest
 
 from orchestration import offline  # noqa: F401
+from orchestration.tracking.writer import Writer
 
 # isort: split
 
@@ -227,6 +229,19 @@ def test_a_large_study_ends_at_once_and_says_what_is_left(home):
     *_, last_of_the_table, left = done.stderr.splitlines()
     assert last_of_the_table.startswith("See more")
     assert left.startswith("MLflow has up to 1,") and "`eda ui` fills them in" in left
+
+
+def test_a_bucket_without_its_library_costs_no_measure_and_names_the_remedy(home, monkeypatch):
+    uri, said = Address(home).database.rename(home.with_name("shared.db")), []
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", uri := f"sqlite:///{uri}")
+    monkeypatch.setenv("MLFLOW_DEFAULT_ARTIFACT_ROOT", "s3://bucket/eda")
+    monkeypatch.setitem(sys.modules, "boto3", None)
+    monkeypatch.setattr(Writer, "tell", lambda _, text, kind="": said.append(str(text)))
+    copy_study(home, "bucket", "population=40", "trials=6", "mlflow=false")
+    assert not mirror_here(home, "bucket")
+    assert runs_of(uri, "bucket")["40"].data.metrics["trials"] == 6
+    (message,) = [each for each in said if "s3://bucket/eda" in each]
+    assert "pip install boto3" in message
 
 
 def test_databricks_is_no_database_and_its_names_are_paths(home, monkeypatch):

@@ -56,3 +56,10 @@ def test_one_death_convicts_nobody():
 def test_gaps_are_what_is_missing(present):
     found = [index for gap in gaps(range(5, 30), sorted(present)) for index in gap]
     assert found == sorted(set(range(5, 30)) - present)
+
+
+def test_only_a_large_pool_sizes_a_new_cells_batches_by_the_last_cell():
+    schedule, _ = scheduled(1, 100_000)
+    schedule.returned(schedule.take(1.0, 2, idle=True), 1, [], 0.125)
+    assert len(schedule.take(1.0, 2, idle=True).indices) == 1
+    assert len(schedule.take(1.0, 5000, idle=True).indices) == 8
