@@ -76,6 +76,7 @@ class Pool:
         self._soon: dict[_Slot, None] = {}
         self._answers: SimpleQueue[_Slot] = SimpleQueue()
         self._failed_starts = self._room = 0
+        self._start_failed = 0.0  # when the last of them was counted
         self._surveyed, self._had_room = 0.0, False
         self._served = time.monotonic()  # when an actor was last there
         self._said: set[str] = set()
@@ -203,9 +204,10 @@ class Pool:
 
     def _lose(self, slot: _Slot, error: RayError) -> list[Event]:
         self._discard(slot)
-        if not slot.node:
-            self._failed_starts += 1
-            if self._failed_starts > _FAILED_STARTS + self._size:
+        # A lost node takes all the actors that wait for it. Those deaths count as one.
+        if not slot.node and time.monotonic() - self._start_failed > _SURVEY_SECONDS:
+            self._failed_starts, self._start_failed = self._failed_starts + 1, time.monotonic()
+            if self._failed_starts > _FAILED_STARTS:
                 raise ClusterError(f"Workers die as they start: {error}") from error
         if not slot.batches:
             return []

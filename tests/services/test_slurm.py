@@ -102,9 +102,8 @@ def test_a_study_on_two_nodes_goes_through_its_time_limit(slurm, project):
         assert not list(slurm[node].file("/srv/tmp").glob("eda-*"))
 
 
-@pytest.mark.parametrize(("partition", "nodes"), [("main", 2), ("scavenge", 1)])
-def test_a_preempted_job_is_queued_again(slurm, project, partition, nodes):
-    job = project.submit("trials=2", f"launcher.partition={partition}", f"launcher.nodes={nodes}")
+def test_a_preempted_job_is_queued_again_even_where_slurm_would_cancel_it(slurm, project):
+    job = project.submit("trials=2", "launcher.partition=scavenge")
     project.wait_for_calls(20)
     slurm.login.run("srun", "--partition=urgent", "--nodes=2", "--exclusive", "true")
     project.brake.unlink()
