@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from orchestration.config.launcher import LAUNCHER_KEYS, LAUNCHER_TEXTS
+from orchestration.config.launcher import LAUNCHER_KEYS, LAUNCHER_LISTS, LAUNCHER_TEXTS
 from orchestration.config.resources import Resources
 
 Plain = bool | int | float | str | None
@@ -13,6 +13,7 @@ GROUPS = ("algorithm", "problem")
 RESOURCE_KEYS = tuple(f"resources.{name}" for name in Resources._fields)
 STUDY_KEYS = ("name", "description", "workers", "timeout", "mlflow", *RESOURCE_KEYS, *LAUNCHER_KEYS)
 DATA_FILES = ("algorithm.files", "problem.files")
+MAY_BE_EMPTY = (*DATA_FILES, *LAUNCHER_LISTS)
 # `name: 1.10` and `problem.path=1e3` are text, whatever they look like.
 TEXT_KEYS = ("name", "description", "problem.path", *LAUNCHER_TEXTS)
 MISSING = "???"

@@ -15,6 +15,7 @@ from orchestration.config.axes import (
     DEFAULT,
     GROUPS,
     MAX_CELLS,
+    MAY_BE_EMPTY,
     MISSING,
     OPTION,
     STUDY_KEYS,
@@ -26,7 +27,6 @@ from orchestration.config.catalog import Catalog, Choice, Setting, file_names
 from orchestration.config.checks import REQUIRED, parameters_of
 from orchestration.config.composition import Composition
 from orchestration.config.interpolation import Interpolator
-from orchestration.config.launcher import LAUNCHER_LISTS
 from orchestration.messages import unknown
 from orchestration.search import SearchSettings
 
@@ -148,7 +148,7 @@ def _grid(
     names = {group: block[group].values[0] for group in GROUPS}
     axes = {key: block[key] for key in [*settings, *STUDY_KEYS] if key in block}
     for key, axis in axes.items():
-        if not axis.values and key not in (*DATA_FILES, *LAUNCHER_LISTS):
+        if not axis.values and key not in MAY_BE_EMPTY:
             raise InputError(f"{key} has no values. Give at least one, or leave the key out.")
         for value in axis.unfit:
             if value == MISSING:
@@ -222,4 +222,4 @@ class _KeyCheck:
                 blocks = self.written[scope, key]
                 names = dict.fromkeys(str(b[group].values[0]) for b in blocks if group in GROUPS)
                 raise unknown(f"key for {', '.join(names)}:" if names else "key", key, near)
-            raise unknown("key", key, {*known, *GROUPS, *STUDY_KEYS, "grid"}, listed=False)
+            raise unknown("key", key, {*known, *GROUPS, "grid"}, listed=False)

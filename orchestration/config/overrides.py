@@ -11,9 +11,15 @@ from hydra.core.override_parser.types import Glob, QuotedString, RangeSweep
 from hydra.errors import HydraException
 
 from eda_core import InputError
-from orchestration.config.axes import DATA_FILES, GROUPS, MAX_CELLS, TEXT_KEYS, is_interpolated
+from orchestration.config.axes import (
+    GROUPS,
+    MAX_CELLS,
+    MAY_BE_EMPTY,
+    TEXT_KEYS,
+    is_interpolated,
+)
 from orchestration.config.documents import MAX_DEPTH
-from orchestration.config.launcher import LAUNCHER_KEYS, LAUNCHER_LISTS
+from orchestration.config.launcher import LAUNCHER_KEYS
 from orchestration.config.shorthand import flat
 
 _SWEEP = re.compile(r"(range|choice|sort|shuffle|interval|glob|tag|int|float|str|bool)\(.*", re.S)
@@ -60,9 +66,7 @@ def spread(key: str, given: Any) -> list[Any]:
             values += [each.strip() for each in value.split(",")]
         else:
             values.append(value)
-    if (not values and key not in (*DATA_FILES, *LAUNCHER_LISTS)) or (
-        key in GROUPS and None in values
-    ):
+    if (not values and key not in MAY_BE_EMPTY) or (key in GROUPS and None in values):
         raise InputError(f"{key} has no values. Give at least one, or leave the key out.")
     return values
 

@@ -56,12 +56,11 @@ def main(job: str, study: int) -> int:
     if not status:
         return 0
     facts = slurm.facts(job)
-    is_late |= facts["Reason"] == "TimeLimit"
     was_preempted = facts.get("PreemptTime", "None") != "None"
-    is_cancelled = (
-        facts["JobState"] != "RUNNING" and not was_preempted and facts["Reason"] != "TimeLimit"
-    )
-    if facts["Restarts"] != restarts or is_cancelled or not (is_late or was_preempted):
+    # A job that was cancelled as its time ran out is no longer RUNNING.
+    is_out_of_time = facts["Reason"] == "TimeLimit" or (is_late and facts["JobState"] == "RUNNING")
+    is_queued_already = facts["Restarts"] != restarts
+    if is_queued_already or not (was_preempted or is_out_of_time):
         return status if status > 0 else FAILED
     if not was_preempted:
         with StoreWriter() as store:

@@ -1,4 +1,4 @@
-"""Submitting a study as a SLURM job, and what became of it."""
+"""Submitting a study as a SLURM job."""
 
 import math
 import os

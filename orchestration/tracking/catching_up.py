@@ -4,7 +4,8 @@ import json
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager
-from functools import partial
+from functools import lru_cache, partial
+from pathlib import Path
 from typing import Any, Protocol
 
 from orchestration.recipes import digest, identify
@@ -23,6 +24,12 @@ LEAST_PAUSE, LONGEST_PAUSE, PAUSE_SHARE = 1.0, 300.0, 0.05
 FIGURES_PAUSE = 60.0
 _FAILED_UPLOADS = 3  # in a row, after which no more are tried
 _REMEDIES = {"boto3": " Install it: `pip install boto3`."}
+
+
+@lru_cache(maxsize=1)
+def _digest_of(file: Path, *stamp: int) -> str:
+    """A report has megabytes, and a running study has several passes a second."""
+    return digest(file.read_bytes())
 
 
 class Audience(Protocol):
@@ -172,8 +179,8 @@ class CatchUp:
 
     def _link_report(self) -> None:
         if (file := self.address.own_file(self.view.study.name, REPORT_SUFFIX)).exists():
-            page = file.read_bytes()
-            self._attach(REPORT, digest(page), "report", lambda: {"report.html": page})
+            mark = _digest_of(file, (status := file.stat()).st_mtime_ns, status.st_size)
+            self._attach(REPORT, mark, "report", lambda: {"report.html": file.read_bytes()})
 
     def _draw(self, is_running: bool) -> None:
         view, started = self.view, time.monotonic()

@@ -145,7 +145,8 @@ class Writer:
                 else:
                     with self.turn(view.study.name):
                         is_done = self.write(view, is_running, last, PASS_SECONDS + rest)
-                    rest = POLL_SECONDS * is_done if not is_running and not is_done else rest
+                    if not (is_running or is_done):
+                        rest = 0
             except Exception as error:  # MLflow, SQLAlchemy and each driver raise their own
                 self.catch_up, cause = None, innermost_cause(error)
                 if ("429" in cause or "503" in cause) and (busy := busy + 1) <= BUSY_TRIES:
