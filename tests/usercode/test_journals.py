@@ -3,12 +3,11 @@
 import json
 import signal
 import subprocess
-from contextlib import closing
 from pathlib import Path
 
 import pytest
 
-from orchestration.execution.hosted import JournalTerms, TrialHost
+from orchestration.execution.hosted import JournalTerms
 from orchestration.store import Store
 from orchestration.store.records import Job, JournalPart
 from orchestration.store.writer import StoreWriter
@@ -45,12 +44,6 @@ REPEATABLE = {
 CACHING = "seen = {}\ndef f(x): return paid() + seen.setdefault(x.tobytes(), x.sum())"
 DRIFTING = "calls = itertools.count()\ndef f(x): return paid() + x.sum() + next(calls) / 7"
 UNREPEATABLE = "n = [0]\ndef f(x):\n n[0] += 1\n return paid() + x.sum() + time.time_ns() % 997"
-
-
-@pytest.fixture(scope="module")
-def host():
-    with closing(TrialHost({}, lambda *_: None)) as shared:
-        yield shared
 
 
 class Trials:
